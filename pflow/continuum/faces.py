@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from pflow.arrays import Floats, Index, Ints, Mask
+from pflow.continuum.active_set import FOLLOWED
 from pflow.continuum.blocks import Blocks, check_widths, each_block
 from pflow.continuum.state import TOTAL, State
+from pflow.eikonal.solver import Part
 from pflow.eikonal.stencil import may_step
 from pflow.fem.operators import Graph
 from pflow.kernels.jit import bare_kernel, part
@@ -23,47 +25,45 @@ CROSSING_FLOW = 0.85
 """The share of the peak flow at which streams that cross level off together.
 
 It is what measured crowds keep where they have to turn a corner, and about what a stream keeps
-against a few who come the other way.
+against a few who come the other solved.
 """
 
 
 @bare_kernel
 def face_weights(
     graph: Graph,
-    time: Floats,
-    slope: Floats,
+    solved: Part,
     shut: Ints,
     valve: Ints,
-    active: Mask,
     lost_stand: bool,
     state: State,
     followers: Ints,
     begin: int,
     end: int,
 ) -> None:
-    """w_ij = k_ij (T_i − T_j) / |∇T| in m, with |∇T| from the uphill end, for the `followers`.
+    """w_ij = k_ij (T_i − T_j) / |∇T| in m where T is `solved`, with |∇T| from the uphill end.
 
-    Also sets where they diffuse. Those who have no way do not, if the `lost_stand`.
+    Also sets where the `followers` diffuse. Those who have no way do not, if the `lost_stand`.
     """
-    for e in chunk(begin, end):
-        i, j = graph.ends[e, 0], graph.ends[e, 1]
-        w = 0.0
-        if active[i] and active[j]:
-            drop = time[i] - time[j]
+    time = solved.time
+    for i in chunk(begin, end):
+        for half_edge in range(graph.first[i], graph.first[i + np.uint64(solved.nodes[i])]):
+            j, e = graph.neighbour[half_edge], graph.edge[half_edge]
+            if graph.sign[half_edge] < 0 or not solved.nodes[j]:
+                continue
+            w, drop = 0.0, time[i] - time[j]
             uphill, downhill = (i, j) if drop > 0 else (j, i)
             if abs(drop) < np.inf and may_step(shut, uphill, downhill) and drop * valve[e] >= 0:
                 most = graph.length[e]
-                w = graph.conductance[e] * min(max(drop / slope[uphill], -most), most)
-        stands = lost_stand and min(time[i], time[j]) == np.inf
-        is_free = graph.conductance[e] > 0 and shut[i] == shut[j] and not stands
-        for k in followers:
-            state.face[e, k], state.is_free[e, k] = w, is_free
+                w = graph.conductance[e] * min(max(drop / solved.slope[uphill], -most), most)
+            stands = lost_stand and min(time[i], time[j]) == np.inf
+            is_free = graph.conductance[e] > 0 and shut[i] == shut[j] and not stands
+            for k in followers:
+                state.face[e, k], state.is_free[e, k] = w, is_free
 
 
 @bare_kernel
-def outlet_weights(
-    graph: Graph, width: Floats, active: Mask, face: Floats, followers: Ints
-) -> None:
+def outlet_weights(graph: Graph, width: Floats, face: Floats, followers: Ints) -> None:
     """An outlet in use is as wide as its share of the exit, or as the faces that lead to it.
 
     People converge on an exit's jambs, whose own share of the `width` (m) would hold them up. The
@@ -73,7 +73,7 @@ def outlet_weights(
     for e in range(inner, len(graph.ends)):
         i, inflow = graph.ends[e, 0], 0.0
         face[e, followers[0]] = w = 0.0
-        if width[e - inner] > 0 and active[i]:
+        if width[e - inner] > 0:
             for half_edge in range(graph.first[i], graph.first[i + 1]):
                 inflow += max(
                     -graph.sign[half_edge] * face[graph.edge[half_edge], followers[0]], 0.0
@@ -87,11 +87,14 @@ def outlet_weights(
 def meet(
     graph: Graph, state: State, blocks: Blocks, active: Mask, two_way: Floats, begin: int, end: int
 ) -> None:
-    """Set how far each node's crowd is a `two_way` one, and its `State.peak_share`."""
+    """Set how far each node's crowd is a `two_way` one, and its `State.peak_share`.
+
+    In a thin crowd no one is in anyone's way.
+    """
     check_widths(blocks)
     for i in chunk(begin, end):
         two_way[i], state.peak_share[i] = 0.0, 1.0
-        if active[i]:
+        if state.cell[i, TOTAL] > FOLLOWED and active[i]:
             for k in range(state.density.shape[1]):
                 state.start[i, k] = state.density[i, k]
             for b in each_block(blocks):

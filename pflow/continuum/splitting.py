@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pflow.arrays import Floats
-from pflow.continuum.active_set import active_set
+from pflow.continuum.active_set import Presence, active_set
 from pflow.continuum.arrivals import Crowds, Sources
 from pflow.continuum.blocks import allocate_blocks, laws_in_blocks
 from pflow.continuum.capacity import gates, set_push
@@ -276,8 +276,10 @@ class Continuum:
         if self._servers:
             fed = np.append(fed, self._servers.offer(self.time, self._routed_until))
         aside = 2 * math.sqrt(self._solver.epsilon * interval) + 1e-9
-        reach, total = (self._top_speed * interval + aside, aside), np.empty(len(active))
-        at_work = active_set(graph, state, times, fed, self._faint, *reach, active, total)
+        reach, route = (self._top_speed * interval + aside, aside), self._streams.laws.route
+        presence = Presence.empty(len(self.routes), active)
+        at_work = active_set(graph, state, route, times, fed, self._faint, *reach, presence)
+        total = presence.total
         if len(self.routes) > 1 and self._solver.counterflow:
             self.pool.split(len(active), meet, graph, state, self._blocks, active, two_way)
         if self._solver.diffusion_limit:
@@ -288,7 +290,7 @@ class Continuum:
         self._is_anyone_walking = at_work > 0
         if self._is_anyone_walking:
             is_open = self.environment.openings(self.time).is_open
-            if self._directions.renew(self.time, is_open, active, at_work):
+            if self._directions.renew(self.time, is_open, presence, at_work):
                 self._blocks = self._blocks._replace(
                     **laws_in_blocks(self._streams.laws, state.law)
                 )

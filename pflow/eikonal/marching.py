@@ -46,6 +46,8 @@ class Pass(NamedTuple):
     uphill_term: Floats
     shut: Ints
     wanted: Mask
+    is_confined: bool
+    """To the nodes `wanted`, as if the others were walls."""
     time: Floats
     slope: Floats
 
@@ -197,7 +199,7 @@ def _room(nodes: int, subdomains: int) -> tuple[Any, ...]:
     """The arrays of a `_Front`. NumPy would ask for huge pages, of which little would be used."""
     size = nodes + 4 * subdomains
     return (
-        np.zeros(nodes, np.uint32),
+        np.empty(nodes, np.uint32),
         np.empty(size, np.uint32),
         np.empty((size, 7)),
         np.empty(size, np.uint32),
@@ -224,6 +226,7 @@ def _start(
     missing = 0
     for i in range(len(area)):
         given.time[i] = np.inf
+        front.row_of[i] = _BEHIND if given.is_confined & (not given.wanted[i]) else _AHEAD
         missing += given.wanted[i]
     front.round[_MISSING], front.round[_LAST_STAGE] = missing, np.inf
     for n in range(len(boundary.node)):

@@ -16,6 +16,7 @@ Where δ f spans tens of cells the passes would never settle, so the linear form
 
 import math
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,6 +52,14 @@ _HALVES_LAST = 64
 """Passes after which the mesh is halved anew, as the crowd has moved."""
 
 
+class Part(NamedTuple):
+    """T (s) and |∇T| (s/m), as far as they hold at some `nodes`."""
+
+    nodes: Mask
+    time: Floats
+    slope: Floats
+
+
 class Eikonal:
     """The time (s) from every node to the nearest target, kept from one solve to the next."""
 
@@ -79,11 +88,13 @@ class Eikonal:
         self.slope: Floats = np.ones(nodes)
         """|∇T|, s/m."""
         self._uphill_term = np.zeros(nodes)
+        self._last_pass: tuple[Floats, Floats] = self.time, self.slope
 
     def fork(self) -> "Eikonal":
         """A copy that can be solved further without touching this one."""
         twin = copy(self)
         twin.time, twin.slope = self.time.copy(), self.slope.copy()
+        twin._last_pass = twin.time, twin.slope
         twin._uphill_term, twin.raised = self._uphill_term.copy(), np.zeros_like(self.raised)
         twin.stretch, twin.toll = self.stretch.copy(), self.toll.copy()
         return twin
@@ -101,6 +112,12 @@ class Eikonal:
         self._relax(shut, _RELAXATION)
         self._march(self.delta, slowness, boundary, shut, wanted)
 
+    def iterate_within(self, slowness: Floats, boundary: Boundary, shut: Ints, nodes: Mask) -> Part:
+        """One pass, as if there were only these `nodes`. `time` and `slope` stay as they are."""
+        self._relax(shut, _RELAXATION)
+        self._march(self.delta, slowness, boundary, shut, nodes, is_confined=True)
+        return Part(nodes, *self._last_pass)
+
     def solve_directly(self, slowness: Floats, boundary: Boundary, shut: Ints) -> bool:
         """Solve the linear form, if δ f is that long and there are no waits; whether it did."""
         most = self.cells_of_reach(1.0) / _LINEAR_FROM  # of the slowness
@@ -112,22 +129,31 @@ class Eikonal:
         found = solve_linear(self._graph, self._stencil, slowness, boundary.node, shut, self.delta)
         if found is not None:
             self.time[:], self.slope[:] = found
+            self._last_pass = self.time, self.slope
             self._relax(shut, 1.0)
         return found is not None
 
     def _relax(self, shut: Ints, share: float) -> None:
         if self.delta:
-            known = self._graph, self.time, self.slope, self.stretch, self.toll, shut
+            known = self._graph, *self._last_pass, self.stretch, self.toll, shut
             resolved = self.delta * self._is_exact
             self._pool.split(
                 len(shut), _renew_uphill_term, *known, resolved, share, self._uphill_term
             )
 
     def _march(
-        self, delta: float, slowness: Floats, boundary: Boundary, shut: Ints, wanted: Mask
+        self,
+        delta: float,
+        slowness: Floats,
+        boundary: Boundary,
+        shut: Ints,
+        wanted: Mask,
+        is_confined: bool = False,
     ) -> None:
+        time, slope = np.empty((2, len(shut))) if is_confined else (self.time, self.slope)
+        self._last_pass = time, slope
         terms = delta, self.raised, self.stretch, self.toll, slowness, self._uphill_term
-        given = Pass(*terms, shut, wanted, self.time, self.slope)
+        given = Pass(*terms, shut, wanted, is_confined, time, slope)
         march(self._graph, self._stencil, self._subdomains, given, boundary, self._pool)
 
     def solve(self, slowness: Floats, boundary: Boundary, shut: Ints) -> None:

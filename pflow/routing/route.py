@@ -1,6 +1,7 @@
 """A leg's travel time, through the building and the crowd as they are at the moment."""
 
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from pflow.network.network import CUT_OFF, LEAVE_ONLY, SHUT
 from pflow.plan.connection import FORWARD
 from pflow.routing.clearance import Clearance
 from pflow.routing.cost import Cost, CostTable, cost_on
-from pflow.routing.freshness import Freshness
 from pflow.routing.goals import Goals
 from pflow.routing.legs import Leg
 from pflow.routing.shunning import AVERSION, graded
@@ -30,6 +30,15 @@ LOYALTY = 60.0
 
 AT_A_STROKE = 2.0
 """A rise in speed by this factor calls for a cold solve: the viscous term would lag for seconds."""
+
+
+class Givens(NamedTuple):
+    """What T is solved for, as `Eikonal.iterate` takes it."""
+
+    slowness: Floats
+    boundary: Boundary
+    shut: Ints
+    wanted: Mask
 
 
 class Route:
@@ -92,7 +101,6 @@ class Route:
         self.goals: Goals
         self.solves = 0
         """How often T has been renewed."""
-        self._freshness = Freshness()
         self._speed_factor: Floats | float = np.inf
         self._when_empty: Floats | None = None
         self._updated_for: tuple[float, Floats, Floats | None]
@@ -101,6 +109,11 @@ class Route:
     def travel_time(self) -> Floats:
         """(nodes,) T, s."""
         return self.eikonal.time
+
+    @property
+    def passes(self) -> int:
+        """Of the marching, in each update."""
+        return self.eikonal.passes_to_keep_up(self.leg.law.free_speed)
 
     @property
     def time_ahead(self) -> Floats:
@@ -235,33 +248,42 @@ class Route:
         two_way: Floats | None = None,
         *,
         wanted: Mask | None = None,
-        heeded: Mask | None = None,
     ) -> None:
         """Renew T for the total `density` (persons/m²) at `time` (s), from the last solution.
 
         `two_way`, from 0 to 1, is how far the crowd at each node is one of opposing streams. With
-        `wanted`, T may stay infinite beyond the last of those nodes. With `heeded`, it stays as it
-        is until the cost has changed at one of those, or anything else has.
+        `wanted`, T may stay infinite beyond the last of those nodes.
         """
+        self.renew(self.givens(time, density, two_way, wanted))
+
+    def givens(
+        self, time: float, density: Floats, two_way: Floats | None, wanted: Mask | None
+    ) -> Givens:
+        """The first half of `update`."""
         self.settle(time, density, two_way)
         wanted = np.ones(len(density), bool) if wanted is None else wanted
-        unused = self.leg.fallback - self.targets if self._shunned is not None else ()
         beyond = self.goals.beyond[self.goals.beyond >= 0]
-        if len(beyond) or unused:
+        if len(beyond) or self._in_reserve:
             wanted = wanted.copy()
-            wanted[beyond] = wanted[self._network.nodes_in(unused)] = True
+            wanted[beyond] = wanted[self._network.nodes_in(self._in_reserve)] = True
         slowness = self._slowness(time, density, two_way)
-        boundary = self._boundary(time, slowness)
-        givens = self.eikonal, slowness, boundary, self.shut, wanted
-        if heeded is not None and not self._freshness.is_due(*givens, heeded):
-            return
+        return Givens(slowness, self._boundary(time, slowness), self.shut, wanted)
+
+    @property
+    def _in_reserve(self) -> frozenset[int]:
+        """The fallback exits that a fire may yet call for."""
+        return frozenset() if self._shunned is None else self.leg.fallback - self.targets
+
+    def renew(self, givens: Givens) -> None:
+        """The second half of `update`."""
+        (slowness, boundary, shut, wanted), (time, density, two_way) = givens, self._updated_for
         self.solves += 1
-        if not self.eikonal.solve_directly(slowness, boundary, self.shut):
-            for turn in range(self.eikonal.passes_to_keep_up(self.leg.law.free_speed)):
+        if not self.eikonal.solve_directly(slowness, boundary, shut):
+            for turn in range(self.passes):
                 boundary = self._boundary(time, slowness) if turn else boundary
-                self.eikonal.iterate(slowness, boundary, self.shut, wanted)
+                self.eikonal.iterate(slowness, boundary, shut, wanted)
         self._turn_on_stairs()
-        if unused and self._apart():  # the fire has cut some people off from their target
+        if self._in_reserve and self._apart():  # the fire has cut some off from their target
             self.forget()
             self.settle(time, density, two_way)
 

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
 import pflow
-from pflow.continuum import speed_classes, streams
+from pflow.continuum import freshness, speed_classes, streams
 from pflow.fem.operators import Operators
 from pflow.kernels.lanes import at, in_blocks, largest, put, summed, where
 from pflow.kernels.threads import ThreadPool
-from pflow.routing import freshness, onward
+from pflow.routing import onward
 
 
 @numba.njit
@@ -60,7 +60,7 @@ def test_a_route_that_is_kept_gives_the_time_of_one_that_is_not(monkeypatch):
     thin = room(1).override({"crowds.0.density": 0.05})
     kept = pflow.Simulation(thin, progress=False)
     time, solves = kept.run().evacuation_time, kept.model.routes[0].solves
-    monkeypatch.setattr(freshness.Freshness, "is_due", lambda *_: True)
+    monkeypatch.setattr(freshness.Freshness, "due", lambda _, givens, *__: givens.wanted)
     renewed = pflow.Simulation(thin, progress=False)
     assert time == pytest.approx(renewed.run().evacuation_time, rel=5e-3)
     assert solves < 0.8 * renewed.model.routes[0].solves
@@ -114,5 +114,5 @@ def test_a_kept_route_answers_a_zone_that_clears(monkeypatch):
     kept = run(scenario).counts["exit.near"][-1]
     # They walk away for 1 s, and those who have not passed the middle by then turn back.
     assert kept == pytest.approx(15 - 10 - 1.34, abs=0.2)
-    monkeypatch.setattr(freshness.Freshness, "is_due", lambda *_: True)
+    monkeypatch.setattr(freshness.Freshness, "due", lambda _, givens, *__: givens.wanted)
     assert kept == pytest.approx(run(scenario).counts["exit.near"][-1], abs=0.05)
