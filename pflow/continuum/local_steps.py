@@ -38,7 +38,7 @@ def local_time_steps(
     schedule: Schedule,
     interval: float,
     pool: ThreadPool,
-) -> int:
+) -> tuple[Schedule, int]:
     """Give every active node a stable step of its own, and return the steps at depth 0."""
     nodes, edges = len(graph.area), len(graph.ends)
     needed = np.empty(nodes, np.uint32)
@@ -46,13 +46,11 @@ def local_time_steps(
     steps = _node_depths(needed, interval, schedule.node_depth, schedule.dt)
     pool.split(edges, _edge_depths, graph.ends, schedule.node_depth, schedule.edge_depth)
     _gate_depths(gates, schedule.edge_depth, schedule.gate_depth)
-    lists = (
-        (schedule.node_depth, schedule.nodes),
-        (schedule.edge_depth, schedule.edges),
-        (schedule.gate_depth, schedule.gates),
+    depths = schedule.node_depth, schedule.edge_depth, schedule.gate_depth
+    lists = pool.map(
+        lambda k: _by_depth(depths[k], schedule.begin[k], schedule.due[k]), 3, share=nodes > 2 * CHUNK
     )
-    pool.map(lambda k: _deepest_first(*lists[k], schedule.due[k]), 3, share=nodes > 2 * CHUNK)
-    return steps
+    return schedule._replace(nodes=lists[0], edges=lists[1], gates=lists[2]), steps
 
 
 @bare_kernel
@@ -153,23 +151,26 @@ def _gate_depths(gates: Gates, edge_depth: Ints, depth: Ints) -> None:
 
 
 @kernel
-def _deepest_first(depth: Ints, order: Ints, due: Ints) -> None:
-    """Sort the items at work: of those that are at least so deep, the deeper go to the front.
+def _by_depth(depth: Ints, begin: Ints, due: Ints) -> Ints:
+    """For each depth, list the items at work that are at least so deep; see `Schedule`.
 
-    Each item is written to the end of every list, which grows only if it belongs there. A branch
+    Each item is written to the end of a list, which grows only if it belongs there. A branch
     would often be mispredicted.
     """
-    size, due[:] = np.uint64(0), 0
+    count = np.zeros(_IDLE + 1, np.int64)
+    for d in depth:
+        count[d] += 1
+    due[-1] = begin[0] = 0
+    for d in range(len(due) - 2, -1, -1):
+        due[d] = due[d + 1] + count[d]
+    for d in range(1, len(due)):
+        begin[d] = begin[d - 1] + due[d - 1] * (count[d - 1] > 0)
+    order, size = np.empty(begin[-1] + 1, np.uint32), np.uint64(0)
     for item in range(len(depth)):
         order[size] = item
         size += np.uint64(depth[item] != _IDLE)
-    level, d = np.empty(size, order.dtype), 0
-    while size:
-        due[d], deeper = size, np.uint64(0)
-        for index in range(size):
-            item = order[index]
-            order[deeper] = level[index - deeper] = item
-            deeper += np.uint64(depth[item] > d)
-        for index in range(deeper, size):
-            order[index] = level[index - deeper]
-        size, d = deeper, d + 1
+    for d in range(1, len(due)):
+        for index in chunk(begin[d - 1], begin[d]):
+            order[size] = item = order[index]
+            size += np.uint64(depth[np.uint64(item)] >= d)
+    return order

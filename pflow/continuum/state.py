@@ -65,6 +65,7 @@ class Schedule(NamedTuple):
     nodes: Ints
     edges: Ints
     gates: Ints
+    begin: Ints
     due: Ints
     dt: Floats
     node_depth: Ints
@@ -124,9 +125,10 @@ def allocate(graph: Graph, stair_of: Ints, *, gates: int, streams: int) -> tuple
     )
     schedule = Schedule(
         active=np.zeros(nodes, bool),
-        nodes=np.zeros(nodes, np.uint32),
-        edges=np.zeros(edges, np.uint32),
-        gates=np.zeros(gates, np.uint32),
+        nodes=np.zeros(0, np.uint32),
+        edges=np.zeros(0, np.uint32),
+        gates=np.zeros(0, np.uint32),
+        begin=np.zeros((3, DEEPEST + 2), np.int64),
         due=np.zeros((3, DEEPEST + 2), np.int64),
         dt=np.zeros(DEEPEST + 1),
         node_depth=np.zeros(nodes, np.uint8),

@@ -7,7 +7,7 @@ exceeds 1 all its fluxes are divided by it.
 
 import numpy as np
 
-from pflow.arrays import Index
+from pflow.arrays import Index, Span
 from pflow.continuum.blocks import Blocks, each_block
 from pflow.continuum.capacity import PORTS, Gates, edges_of
 from pflow.continuum.flux import TINY
@@ -67,13 +67,13 @@ def _load(graph: Graph, gates: Gates, inlets: Inlets, blocks: Blocks, g: Index) 
 
 @part
 def throttle(
-    graph: Graph, gates: Gates, inlets: Inlets, blocks: Blocks, schedule: Schedule, end: int
+    graph: Graph, gates: Gates, inlets: Inlets, blocks: Blocks, schedule: Schedule, span: Span
 ) -> None:
     """Hold the flow through each of the first `end` scheduled gates to its capacity."""
-    for position in range(end):
+    for position in range(span[0], span[1]):
         for index in _inlets_of(gates, schedule.gates[position]):
             inlets.granted[gates.column[index] - len(graph.ends)] = 1.0
-    for position in range(end):
+    for position in range(span[0], span[1]):
         g = schedule.gates[position]
         load = _load(graph, gates, inlets, blocks, g)
         step = schedule.dt[schedule.gate_depth[g]]

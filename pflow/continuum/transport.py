@@ -125,7 +125,7 @@ def _ticks(
         deepest += 1
     for tick in range((steps << deepest) + 1):
         depth = _depth_due(tick, deepest)
-        nodes, edges, gated = due[NODES, depth], due[EDGES, depth], due[GATES, depth]
+        nodes, gated = due[NODES, depth], due[GATES, depth]
         pieces = max(min(nodes * blocks.flux.shape[1] // PIECE, barrier.threads), 1)
 
         while tick > 0 and takes_piece(barrier, joining):
@@ -134,17 +134,25 @@ def _ticks(
             _hand_on(graph, transfers, state, schedule, depth)
         if tick == steps << deepest:
             while takes_piece(barrier, pieces):
-                _close(graph, state, blocks, schedule, span_of(barrier, pieces, nodes))
+                _close(graph, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces))
             return
         while takes_piece(barrier, pieces):
-            _collect(graph, file, state, blocks, schedule, span_of(barrier, pieces, nodes))
+            _collect(graph, file, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces))
         while takes_piece(barrier, pieces):
-            _reconstruct(graph, state, blocks, schedule, span_of(barrier, pieces, nodes))
+            _reconstruct(graph, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces))
         while takes_piece(barrier, pieces):
-            span = span_of(barrier, pieces, edges)
+            span = _due(schedule, EDGES, depth, barrier, pieces)
             fluxes(graph, laws, gates, file, state, blocks, schedule, spare, span)
         while takes_piece(barrier, min(gated, 1)):
-            throttle(graph, gates, inlets, blocks, schedule, gated)
+            throttle(graph, gates, inlets, blocks, schedule, _due(schedule, GATES, depth, barrier, 1))
+
+
+@part
+def _due(schedule: Schedule, kind: int, depth: int, barrier: Barrier, pieces: int) -> Span:
+    """This thread's piece of the list of nodes, edges or gates that are due at a `depth`."""
+    first, last = span_of(barrier, pieces, schedule.due[kind, depth])
+    begin = np.uint64(schedule.begin[kind, depth])
+    return begin + first, begin + last
 
 
 @part
@@ -231,8 +239,8 @@ def _reconstruct(
             put(profile, (i, b, MID), own + gain * (step / (2 * graph.area[i])))
             put(profile, (i, b, D_DX), d_dx * half)
             put(profile, (i, b, D_DY), d_dy * half)
-            put(profile, (i, b, LOW), where(own < ABSENT, 0, own - play))
-            put(profile, (i, b, HIGH), where(own < ABSENT, 0, min(own + play, own * most)))
+            put(profile, (i, b, LOW), where(own > ABSENT, own - play, 0))
+            put(profile, (i, b, HIGH), where(own > ABSENT, min(own + play, own * most), 0))
         room = max(cell[i, CEILING] - cell[i, TOTAL], 0.0)
         cell[i, ROOM] = room / (cell[i, IN_RATE] * step + TINY)
 
