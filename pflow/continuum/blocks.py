@@ -12,7 +12,7 @@ from pflow.continuum.single_file import SingleFile
 from pflow.continuum.state import State
 from pflow.continuum.streams import CELLS, CRITICAL, ROW, SPEED_FACTOR, Laws
 from pflow.kernels.jit import part
-from pflow.kernels.lanes import LANES, Block, at, in_blocks, lanes_in
+from pflow.kernels.lanes import Block, at, in_blocks, lanes_in
 from pflow.routing.walking import SAMPLES
 
 MID, D_DX, D_DY, LOW, HIGH = range(5)
@@ -104,13 +104,13 @@ def laws_in_blocks(laws: Laws, law: Ints) -> dict[str, Any]:
 
 @part
 def each_block(blocks: Blocks) -> range:
-    return range(np.uint64(1 if lanes_in(blocks.flux) < LANES else blocks.flux.shape[1]))
+    return range(np.uint64(1 if lanes_in(blocks.flux) == 1 else blocks.flux.shape[1]))
 
 
 @part
 def check_widths(blocks: Blocks) -> None:
     """The compiler learns the arrays' widths from this, and finds their entries faster."""
-    count = 1 if lanes_in(blocks.flux) < LANES else blocks.flux.shape[1]
+    count = 1 if lanes_in(blocks.flux) == 1 else blocks.flux.shape[1]
     assert blocks.density.shape[1] == blocks.start.shape[1] == blocks.speed.shape[1] == count
     assert blocks.flux.shape[1] == blocks.wish.shape[1] == blocks.moved.shape[1] == count
     assert blocks.face.shape[1] == blocks.is_free.shape[1] == blocks.speed_limit.shape[1] == count

@@ -39,7 +39,7 @@ def local_time_steps(
     interval: float,
     pool: ThreadPool,
 ) -> tuple[Schedule, int]:
-    """Give every active node a stable step of its own, and return the steps at depth 0."""
+    """The `schedule` with a stable step for every active node, and the steps at depth 0."""
     nodes, edges = len(graph.area), len(graph.ends)
     needed = np.empty(nodes, np.uint32)
     pool.split(nodes, _rates, graph, gates, state, blocks, schedule.active, interval, needed)
@@ -47,9 +47,8 @@ def local_time_steps(
     pool.split(edges, _edge_depths, graph.ends, schedule.node_depth, schedule.edge_depth)
     _gate_depths(gates, schedule.edge_depth, schedule.gate_depth)
     depths = schedule.node_depth, schedule.edge_depth, schedule.gate_depth
-    lists = pool.map(
-        lambda k: _by_depth(depths[k], schedule.begin[k], schedule.due[k]), 3, share=nodes > 2 * CHUNK
-    )
+    kinds = list(zip(depths, schedule.begin, schedule.due, strict=True))
+    lists = pool.map(lambda k: _by_depth(*kinds[k]), 3, share=nodes > 2 * CHUNK)
     return schedule._replace(nodes=lists[0], edges=lists[1], gates=lists[2]), steps
 
 
@@ -163,7 +162,7 @@ def _by_depth(depth: Ints, begin: Ints, due: Ints) -> Ints:
     due[-1] = begin[0] = 0
     for d in range(len(due) - 2, -1, -1):
         due[d] = due[d + 1] + count[d]
-    for d in range(1, len(due)):
+    for d in range(1, len(due)):  # a depth that adds nothing to the next shares its list
         begin[d] = begin[d - 1] + due[d - 1] * (count[d - 1] > 0)
     order, size = np.empty(begin[-1] + 1, np.uint32), np.uint64(0)
     for item in range(len(depth)):

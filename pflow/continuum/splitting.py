@@ -310,7 +310,9 @@ class Continuum:
     def _transport(self, seconds: float) -> None:
         graph, laws, gates = self.network.graph, self._streams.laws, self._gates
         state, blocks, schedule = self._state, self._blocks, self._schedule
-        schedule, steps = local_time_steps(graph, gates, state, blocks, schedule, seconds, self.pool)
+        schedule, steps = local_time_steps(
+            graph, gates, state, blocks, schedule, seconds, self.pool
+        )
         if len(self._file.nodes):
             limit_speeds(self._file, laws, state, schedule.active)
         joining = self._sources.inlets, self._streams.transfers, self._servers.service

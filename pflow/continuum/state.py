@@ -15,7 +15,7 @@ enter per unit of an edge's weight; the fastest backward wave (m/s); the rates (
 cell can empty and fill; and the zones' factor on all speeds."""
 
 NODES, EDGES, GATES = range(3)
-"""Rows of `Schedule.due`."""
+"""Rows of `Schedule.begin` and `Schedule.due`."""
 
 DEEPEST = 24
 """The most times that a time step is halved."""
@@ -55,10 +55,11 @@ def law_of(state: State, i: Index, k: Index) -> int:
 
 
 class Schedule(NamedTuple):
-    """The nodes, edges and gates at work, each listed from the shortest time step to the longest.
+    """The nodes, edges and gates at work, and their time steps.
 
-    A depth d means a step of `dt[d]`, half that of the depth before; `due[:, d]` counts the nodes,
-    edges and gates that are at least that deep.
+    A depth d means a step of `dt[d]`, half that of the depth before. So many as `due[:, d]` of the
+    nodes, edges and gates are at least that deep, and are listed from `begin[:, d]` on. Each such
+    list is in the mesh's own order, which is the order in memory. The lists last one interval.
     """
 
     active: Mask

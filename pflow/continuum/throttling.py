@@ -69,7 +69,7 @@ def _load(graph: Graph, gates: Gates, inlets: Inlets, blocks: Blocks, g: Index) 
 def throttle(
     graph: Graph, gates: Gates, inlets: Inlets, blocks: Blocks, schedule: Schedule, span: Span
 ) -> None:
-    """Hold the flow through each of the first `end` scheduled gates to its capacity."""
+    """Hold the flow through each gate in a `span` of the schedule to its capacity."""
     for position in range(span[0], span[1]):
         for index in _inlets_of(gates, schedule.gates[position]):
             inlets.granted[gates.column[index] - len(graph.ends)] = 1.0

@@ -134,17 +134,25 @@ def _ticks(
             _hand_on(graph, transfers, state, schedule, depth)
         if tick == steps << deepest:
             while takes_piece(barrier, pieces):
-                _close(graph, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces))
+                _close(
+                    graph, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces)
+                )
             return
         while takes_piece(barrier, pieces):
-            _collect(graph, file, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces))
+            _collect(
+                graph, file, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces)
+            )
         while takes_piece(barrier, pieces):
-            _reconstruct(graph, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces))
+            _reconstruct(
+                graph, state, blocks, schedule, _due(schedule, NODES, depth, barrier, pieces)
+            )
         while takes_piece(barrier, pieces):
             span = _due(schedule, EDGES, depth, barrier, pieces)
             fluxes(graph, laws, gates, file, state, blocks, schedule, spare, span)
         while takes_piece(barrier, min(gated, 1)):
-            throttle(graph, gates, inlets, blocks, schedule, _due(schedule, GATES, depth, barrier, 1))
+            throttle(
+                graph, gates, inlets, blocks, schedule, _due(schedule, GATES, depth, barrier, 1)
+            )
 
 
 @part

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+LANES = 4
 
 Block: TypeAlias = Any
 """`LANES` numbers or truth values, or a single one."""
@@ -25,25 +25,25 @@ _FAST = ("contract", "nsz", "nnan")
 def in_blocks(array: Any) -> Any:
     """A view of `array` whose last axis counts blocks. One of length 1 is left as it is."""
     element = "u1" if array.dtype == bool else array.dtype  # Numba has no records of truth values
-    return array if array.shape[-1] == 1 else array.view([("lanes", element, min(array.shape[-1], LANES))])
+    return array if array.shape[-1] == 1 else array.view([("lanes", element, LANES)])
 
 
 def padded(count: int) -> int:
     """The length of an axis that holds so many numbers in whole blocks."""
-    return 1 if count == 1 else 4 if count <= 4 else -(-count // LANES) * LANES
+    return 1 if count == 1 else -(-count // LANES) * LANES
 
 
 class _Vector(types.Type):
-    def __init__(self, element: Any, lanes: int) -> None:
-        self.element, self.lanes = element, lanes
-        super().__init__(f"Vector({element}, {lanes})")
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"Vector({element})")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
         element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
+        super().__init__(manager, kind, ir.VectorType(element, LANES))
 
 
 def _widest(*kinds: Any) -> _Vector | None:
@@ -53,7 +53,7 @@ def _widest(*kinds: Any) -> _Vector | None:
 
 
 def _lanes(*indices: int) -> Any:
-    return ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices)
+    return ir.Constant(ir.VectorType(ir.IntType(32), LANES), indices)
 
 
 def _cast(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
@@ -63,7 +63,7 @@ def _cast(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
     if not isinstance(kind, _Vector):
         value = context.cast(builder, value, kind, to.element)
         first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _lanes(*[0] * to.lanes))
+        return builder.shuffle_vector(first, first, _lanes(*[0] * LANES))
     if kind == to:
         return value
     return (builder.fpext if to.element == types.float64 else builder.fptrunc)(value, vector)
@@ -86,8 +86,7 @@ def _define(function: Any, build: Callable[..., Any], *, gives_truth: bool = Fal
     """Let `function` take two vectors, or a vector and a number."""
 
     def typer(a: Any, b: Any) -> Any:
-        kind = _widest(a, b)
-        return _Vector(types.boolean, kind.lanes) if gives_truth and kind else kind
+        return _Vector(types.boolean) if gives_truth and _widest(a, b) else _widest(a, b)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         to, given = _widest(*signature.args), zip(values, signature.args, strict=True)
@@ -109,8 +108,8 @@ for _sign, _comparison, _choice in (("<", operator.lt, min), (">", operator.gt, 
 def _block_of(array: Any) -> Any:
     if not isinstance(array.dtype, types.Record):
         return array.dtype
-    lanes = array.dtype.typeof("lanes")
-    return _Vector(types.boolean if lanes.dtype == types.uint8 else lanes.dtype, lanes.nitems)
+    element = array.dtype.typeof("lanes").dtype
+    return _Vector(types.boolean if element == types.uint8 else element)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -125,7 +124,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     )
     if not isinstance(block, _Vector):
         return address
-    stored = ir.VectorType(context.get_data_type(block.element), block.lanes)
+    stored = ir.VectorType(context.get_data_type(block.element), LANES)
     return builder.bitcast(address, stored.as_pointer())
 
 
@@ -166,7 +165,7 @@ def filled(_: Any, array: Any, value: Any) -> Any:
 @intrinsic
 def lanes_in(_: Any, array: Any) -> Any:
     """How many numbers a block of `array` has. The compiler knows it."""
-    count = getattr(_block_of(array), "lanes", 1)
+    count = LANES if isinstance(_block_of(array), _Vector) else 1
     return types.int64(array), lambda context, *_: context.get_constant(types.int64, count)
 
 
@@ -183,7 +182,7 @@ def lane(_: Any, block: Any, index: Any) -> Any:
 @intrinsic
 def where(_: Any, holds: Any, a: Any, b: Any) -> Any:
     """`a` in the lanes where something `holds`, and `b` in the others."""
-    kind = _widest(a, b) or (_Vector(types.float32, holds.lanes) if _widest(holds) else types.float64)
+    kind = _widest(a, b) or (_Vector(types.float32) if _widest(holds) else types.float64)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         given = zip(values[1:], signature.args[1:], strict=True)
@@ -198,9 +197,7 @@ def _reduction(build: Callable[..., Any]) -> Any:
             (value,) = values
             if not isinstance(block, _Vector):
                 return value
-            half = block.lanes
-            while half := half // 2:
-                order = _lanes(*(n ^ half for n in range(block.lanes)))
+            for order in (_lanes(2, 3, 0, 1), _lanes(1, 0, 3, 2)):
                 value = build(builder, value, builder.shuffle_vector(value, value, order))
             return builder.extract_element(value, ir.IntType(32)(0))
 

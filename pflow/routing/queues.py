@@ -267,4 +267,5 @@ def _stretch(graph: Graph, route: Slope, places: Places, needed: Floats, at_once
             behind, rate = walk + math.sqrt(walk), 1 + 0.5 / math.sqrt(max(walk, reach / 2))
             for band in range(_band(behind - reach), _band(behind + reach) + 1):
                 m += rate * excess[row, band] * _share(band, behind, reach)
-        route.stretch[i] = m if at_once else math.sqrt(route.stretch[i] * m)
+        if m != route.stretch[i]:
+            route.stretch[i] = m if at_once else math.sqrt(route.stretch[i] * m)

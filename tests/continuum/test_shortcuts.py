@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
 import pflow
-from pflow.continuum import freshness, speed_classes, streams
+from pflow.continuum import freshness, local_steps, speed_classes, streams
 from pflow.fem.operators import Operators
 from pflow.kernels.lanes import at, in_blocks, largest, put, summed, where
 from pflow.kernels.threads import ThreadPool
@@ -116,3 +116,58 @@ def test_a_kept_route_answers_a_zone_that_clears(monkeypatch):
     assert kept == pytest.approx(15 - 10 - 1.34, abs=0.2)
     monkeypatch.setattr(freshness.Freshness, "due", lambda _, givens, *__: givens.wanted)
     assert kept == pytest.approx(run(scenario).counts["exit.near"][-1], abs=0.05)
+
+
+def offices(seed):
+    """Eight rooms on a corridor with an exit at each end, of which three rooms are in use."""
+    random = np.random.default_rng(seed)
+    rooms = [shapely.box(6 * k + 0.1, 2.2, 6 * k + 5.9, 9) for k in range(8)]
+    doors = [shapely.box(x, 1, x + 1, 3) for x in 6 * np.arange(8) + random.uniform(0.5, 4.5, 8)]
+    used = random.choice(8, 3, replace=False)
+    return pflow.Scenario(
+        walkable=shapely.union_all([shapely.box(0, 0, 48, 2), *rooms, *doors]),
+        exits={"west": {"line": [(0, 0.5), (0, 1.5)]}, "east": {"line": [(48, 0.2), (48, 1.8)]}},
+        groups={"early": {"exits": ["west"]}, "late": {}},
+        crowds=[
+            {"group": group, "area": rooms[k], "count": 40, "premovement": start}
+            for group, k, start in zip(("early", "early", "late"), used, (0, 5, 30.3), strict=True)
+        ],
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_solving_only_the_followers_way_gives_the_flows_of_solving_all(seed, monkeypatch):
+    in_part = pflow.Simulation(offices(seed), progress=False)
+    result = in_part.run()
+    monkeypatch.setattr(freshness.Freshness, "due", lambda _, givens, *__: givens.wanted)
+    in_all = pflow.Simulation(offices(seed), progress=False)
+    expected = in_all.run()
+    assert result.evacuation_time == pytest.approx(expected.evacuation_time, rel=0.01)
+    assert result.counts["exit.east"][-1] == pytest.approx(expected.counts["exit.east"][-1], abs=1)
+    for few, many in zip(in_part.model.routes, in_all.model.routes, strict=True):
+        assert few.solves < 0.3 * many.solves
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_way_alone_has_the_travel_times_of_the_whole(seed):
+    scenario = offices(seed).override({"solver.delta": 0})
+    route = pflow.Simulation(scenario, progress=False).model.routes[1].fork(delta=0.0)
+    empty = np.zeros(len(route.shut))
+    route.eikonal.stretch[:] = 1
+    route.update(0.0, empty)
+    way, followed = empty > 0, empty > 0
+    followed[np.random.default_rng(seed).integers(len(way), size=2)] = True
+    assert freshness._add_way(route.graph, route.travel_time, followed, way) == way.mean() < 0.5
+    alone = route.eikonal.iterate_within(*route.givens(0.0, empty, None, way))
+    assert alone.time[way] == pytest.approx(route.travel_time[way], abs=0.02)
+    assert np.isinf(alone.time[~way]).all()
+
+
+@pytest.mark.parametrize("depths", [[0, 1, 2, 255], [2, 5, 255], [3], [255]])
+def test_each_depth_lists_all_that_are_at_least_so_deep(depths):
+    depth = np.random.default_rng(0).choice(depths, 100).astype(np.uint8)
+    begin, due = np.zeros((2, 26), np.int64)
+    order = local_steps._by_depth(depth, begin, due)
+    for d in range(26):
+        expected = np.flatnonzero((depth >= d) & (depth < 255))
+        assert order[begin[d] :][: due[d]].tolist() == expected.tolist()
