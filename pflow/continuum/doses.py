@@ -13,6 +13,7 @@ import numpy as np
 
 from pflow.arrays import Floats, Ints, Mask
 from pflow.continuum.streams import Streams
+from pflow.continuum.tracers import Tracers
 from pflow.fem.operators import Graph
 from pflow.kernels.jit import bare_kernel, kernel, part
 from pflow.model import Harm
@@ -53,8 +54,10 @@ class _Ledger(NamedTuple):
 class Doses:
     """`fallen` is the (nodes, streams) density of the incapacitated, who are in no one's way."""
 
-    def __init__(self, network: Network, streams: Streams, *, has_gases: bool) -> None:
-        self._graph, self._streams = network.graph, streams
+    def __init__(
+        self, network: Network, streams: Streams, tracers: Tracers | None, *, has_gases: bool
+    ) -> None:
+        self._graph, self._streams, self._tracers = network.graph, streams, tracers
         first = np.flatnonzero(np.diff(streams.kind, prepend=-1, append=-1))
         self._to_kinds = np.eye(len(first) - 1)[streams.kind]
         self._to_groups = streams.to_groups[first[:-1]]
@@ -98,6 +101,8 @@ class Doses:
             falling = walking[nodes] * share[:, self._streams.kind]
             walking[nodes] -= falling
             self.fallen[nodes] += falling
+            if self._tracers:
+                self._tracers.take(nodes, share[:, self._streams.kind])
             ledger.persons[_WALKING, nodes] *= 1 - share
             mix[nodes, :, _FALLEN] = 0
             rest = mix[nodes, :, _CLASSES::2].sum(axis=2, keepdims=True)

@@ -9,6 +9,7 @@ from pflow.arrays import Floats
 from pflow.continuum.doses import Doses
 from pflow.continuum.state import WAITING, State
 from pflow.continuum.streams import Streams
+from pflow.continuum.tracers import Tracers
 from pflow.network import Network
 from pflow.routing import Route
 from pflow.routing.lifts import Car, Lobby
@@ -19,9 +20,12 @@ what is left below the jam density."""
 
 
 class Riders:
-    """The continuum's `Passengers`. A car's `riders` are (streams,) amounts, with their doses."""
+    """The continuum's `Passengers`. A car's `riders` are (streams,) amounts, doses and tracers."""
 
-    def __init__(self, network: Network, streams: Streams, doses: Doses | None) -> None:
+    def __init__(
+        self, network: Network, streams: Streams, doses: Doses | None, tracers: Tracers | None
+    ) -> None:
+        self._tracers = tracers
         self._streams, self._doses, self._area = streams, doses, network.graph.area
         self._lobbies = {stop: Lobby(network, stop) for stop in network.building.of_kind("lift")}
         self._jam = min(group.diagram.jam_density for group in network.scenario.groups.values())
@@ -50,23 +54,23 @@ class Riders:
             return 0 * car.load
         # Only whole people fit.
         space = places / streams.persons(amounts).sum()
-        room = math.floor(car.holds / space + 1e-6) * space - sum(a.sum() for a, _ in car.riders)
+        room = math.floor(car.holds / space + 1e-6) * space - sum(a.sum() for a, *_ in car.riders)
         if room < 1e-9:
             return 0 * car.load
         amounts *= min(room / places, 1)
         nodes = lobby.nodes[: lobby.at_doors]
-        self.state.density[nodes] = (
-            self.state.density[nodes] - amounts / self._area[nodes, None]
-        ).clip(0)
+        there, going = self.state.density[nodes], amounts / self._area[nodes, None]
+        self.state.density[nodes] = (there - going).clip(0)
+        traced = self._tracers and self._tracers.take(nodes, going / np.maximum(there, 1e-100))
         doses = self._doses and self._doses.take(nodes, streams.persons(amounts))
-        car.riders.append((amounts.sum(axis=0), doses))
+        car.riders.append((amounts.sum(axis=0), doses, traced))
         return streams.persons(amounts.sum(axis=0)) @ streams.to_groups
 
     def alight(self, stop: int, car: Car) -> Floats:
         lobby, streams, state = self._lobbies[stop], self._streams, self.state
         nodes, out = lobby.nodes[: lobby.at_doors], 0 * car.load
         while car.riders and out.sum() < 1 - 1e-9:
-            amounts, doses = car.riders[-1]
+            amounts, doses, traced = car.riders[-1]
             total = state.density[nodes].sum(axis=1) + state.cell[nodes, WAITING]
             room = np.maximum(STEPPING_OUT - total, (self._jam - total) / 2).clip(0)
             room *= self._area[nodes]
@@ -75,13 +79,15 @@ class Riders:
             )
             share = 1.0 if share > 1 - 1e-6 else share
             placed = room * _firsts(room, share * amounts.sum())
+            if self._tracers:
+                traced = self._tracers.bring_back(traced, share, nodes, placed)
             placed = np.outer(placed / max(placed.sum(), 1e-100), share * amounts)
             state.density[nodes] += placed / self._area[nodes, None]
             if self._doses:
                 self._doses.put(nodes, streams.persons(placed), doses)
             out += streams.persons(placed.sum(axis=0)) @ streams.to_groups
             if share < 1:
-                car.riders[-1] = amounts - placed.sum(axis=0), doses
+                car.riders[-1] = amounts - placed.sum(axis=0), doses, traced
                 break
             car.riders.pop()
         return out

@@ -37,6 +37,8 @@ class Servers:
         self._early = np.zeros((len(self._doors), kinds))
         """Persons who are held, but have no server yet."""
         edge, head = np.concatenate(edges), np.concatenate(heads)
+        self.door: Ints = np.repeat(np.arange(len(self._doors)), [*map(len, edges[1:])])
+        """Which service point each edge of the `service` leads off."""
         self.service = Service(
             edge.astype(np.uint32),
             ends[edge, head].astype(np.uint32),

@@ -99,15 +99,17 @@ class Continuum:
         self._tally = Tally(network, streams, self._crowds, self._sources, interfaces)
         self._visitors = Visitors(network, streams, self._crowds, self._sources)
         self.trains = {name: Boarding(building, name) for name in building.scenario.trains}
-        self._stays = Stays(network, streams, rooms, self.trains) if rooms else None
         self._servers = Servers(network, streams, self._gates)
+        self._log = tracers = None
+        if building.sources or building.scenario.has_journeys:
+            self._log = TripLog(network, streams, self._crowds, self._sources, self._servers)
+            tracers = self._log.tracers
+        self._stays = Stays(network, streams, rooms, self.trains, tracers) if rooms else None
         self._refuges, self._doses = Refuges(network, environment, streams), None
         if atmosphere := environment.atmosphere:
-            self._doses = Doses(network, streams, has_gases=atmosphere.has_gases)
-        self._lifts = Lifts(network, environment, riders := Riders(network, streams, self._doses))
-        self._log = None
-        if building.sources or building.scenario.has_journeys:
-            self._log = TripLog(network, streams, self._crowds, self._sources, self._stays)
+            self._doses = Doses(network, streams, tracers, has_gases=atmosphere.has_gases)
+        riders = Riders(network, streams, self._doses, tracers)
+        self._lifts = Lifts(network, environment, riders)
 
         present = self._crowds.standing()
         self._stabiliser = Stabiliser(network, present)
@@ -166,8 +168,6 @@ class Continuum:
         self._suit_the_people()
         self._emptying = Emptying(left, self.empty_below)
         self.cleared = self._emptying.cleared
-        if self._log:
-            self._log.note(0.0, routes)
 
     def _suit_the_people(self) -> None:
         """Set whatever depends on how many `people` there are."""
@@ -271,6 +271,8 @@ class Continuum:
         if self._lifts:
             self._lifts.follow(self.time)
         self._crowds.release(self.time + interval / 2, state)
+        if self._log:
+            self._log.follow_crowds(self.time)
         fed = self._sources.offer(self._routed_until, interval)
         self._follow_stays(interval)
         if self._servers:
@@ -316,25 +318,25 @@ class Continuum:
         if len(self._file.nodes):
             limit_speeds(self._file, laws, state, schedule.active)
         joining = self._sources.inlets, self._streams.transfers, self._servers.service
+        if self._log:
+            self._log.tracers.look(state)
         advance(graph, laws, gates, self._file, *joining, state, blocks, schedule, steps, self.pool)
         self._stops = Stops(self._stops.at_shut, self._directions.times, float(seconds))
         self._refuges.turn_back(state, self.time + seconds)
         moved = self._streams.persons(self._moved)
         self._tally.add(moved)
         self._visitors.add(moved)
+        if self._log:
+            self._log.follow(state, self.time, seconds)
         self._sources.settle()
         self._servers.book(self.time, self.time + seconds)
         if self._stays:
             self._stays.book(self.time, self.time + seconds)
-        if self._log:
-            self._log.add(moved)
 
     def _book(self, end: float) -> None:
         """Move the clock to `end`, and note who has cleared, or that no one else will."""
         left, every = self._left(), STALL_CHECK * self._tick
         self._emptying.follow(left, end, max(end - self.time, 1e-9))
-        if self._log and end // self._tick > self.time // self._tick:
-            self._log.note(end, self.routes)
         is_check_due, self.time = end // every > self.time // every, end
         if is_check_due and left[-1] >= min(TRACE, self.empty_below):
             waiting = float(self._crowds.people @ (1 - self._crowds.started))
@@ -380,7 +382,7 @@ class Continuum:
 
     def trips(self) -> Trips:
         assert self._log is not None
-        return self._log.trips()
+        return self._log.trips(self.time)
 
     def standing(self) -> Floats | None:
         if not (held := self._held()):
@@ -422,6 +424,9 @@ class Continuum:
         added = network.operators.area @ streams.persons(new - state.density)
         people = self.people + added @ streams.to_groups
         empty_below(self._solver, float(people.sum()))  # may refuse, before anything has changed
+        if self._log:
+            self._log.follow_crowds(self.time)
+            self._log.reset(state.density, new, group)
         state.density[:], self.people, self.stalled = new, people, False
         total = self._total()
         self._suit_the_people()

@@ -11,10 +11,12 @@ import numpy as np
 from pflow.arrays import Floats, Ints
 from pflow.continuum.lag import Lag
 from pflow.continuum.streams import Streams
+from pflow.continuum.tracers import STANDING, Tracers, chosen
 from pflow.network import Network
 from pflow.routing import Route
 from pflow.routing.boarding import Boarding
 from pflow.routing.standing import StandingRoom
+from pflow.scenario.delay import outcomes
 
 
 class Stays:
@@ -26,7 +28,10 @@ class Stays:
         streams: Streams,
         rooms: dict[tuple[str, bool], StandingRoom],
         trains: dict[str, Boarding],
+        tracers: Tracers | None,
     ) -> None:
+        assert tracers is not None
+        self._tracers = tracers
         self._streams, self._area, self._trains = streams, network.graph.area, trains
         self._zones, self._rooms = list(network.building.zones), rooms
         self._journeys = journeys = streams.journeys
@@ -36,6 +41,14 @@ class Stays:
             for leg, stay in journeys.stays.items()
             if stay.delay
         }
+        self._lasts: dict[int, Floats] = {}
+        """How long (s) each origin's tracers stay, in the streams that have a delay."""
+        for leg, stay in journeys.stays.items():
+            if stay.delay:
+                times, shares = outcomes(stay.delay)
+                # The leg before has no choice of its own, as all go on from it to the stay.
+                lasts = times[chosen(shares, tracers.lots_on(self._of_leg[leg][0] - 1))]
+                self._lasts |= dict.fromkeys(self._of_leg[leg].tolist(), lasts)
         self._in_room = {room: self._streams_of(legs) for room, legs in journeys.in_room.items()}
         self._for_train = {name: self._streams_of(journeys.waiting_for(name)) for name in trains}
         transfers = streams.transfers
@@ -44,8 +57,6 @@ class Stays:
             for room, own in self._in_room.items()
         }
         self.standing: Floats = np.zeros((len(self._area), len(streams.leg)))
-        self.let_in: Floats = np.zeros(len(streams.leg))
-        """(streams,) the persons so far who have waited for room in a zone, and been given it."""
         self._handed: Floats = np.zeros(len(streams.leg))
         self.changes = [stay.until for stay in journeys.stays.values() if stay.until is not None]
         """When stays end for everyone, s."""
@@ -85,33 +96,35 @@ class Stays:
         self, time: float, interval: float, density: Floats, admitted: Callable[[], Floats]
     ) -> None:
         """Hand on those whose stay ends about `time` (s), or whom a train or a zone calls."""
+        middle = time + interval / 2
         for leg, stay in self._journeys.stays.items():
             own = self._of_leg[leg]
             if stay.delay:
                 present = self._persons(density, own)
-                self._set_off(density, own, present - self._lags[leg].held(time + interval / 2))
+                self._set_off(density, own, present - self._lags[leg].held(middle), middle)
             elif stay.until is not None and time >= stay.until:
-                self._set_off(density, own, np.full(len(own), math.inf))
+                self._set_off(density, own, np.full(len(own), math.inf), middle)
         for name, train in self._trains.items():
             own = self._for_train[name]
             waiting, called = self._persons(density, own), own + 1
             if train.has_left(time, waiting.sum(), self._persons(density, called).sum()):
                 density[:, own] += density[:, called]
                 density[:, called] = 0
+                for k in own:
+                    self._tracers.swarm.stream[self._tracers.on(k + 1)] = k
             elif persons := train.call(time, waiting.sum(), admitted):
-                self._set_off(density, own, waiting * persons / waiting.sum())
+                self._set_off(density, own, waiting * persons / waiting.sum(), middle)
         for zone, holds in self._journeys.holds.items():
             own = self._in_room[zone, True]
             waiting = self._persons(density, own)
             room = holds - self._persons(density, np.append(own + 1, own + 2)).sum()
             going = waiting * np.clip(room / max(waiting.sum(), 1e-100), 0, 1)
-            self._set_off(density, own, going)
-            self.let_in[own] += going
+            self._set_off(density, own, going, middle)
 
-    def _set_off(self, density: Floats, streams: Ints, persons: Floats) -> None:
+    def _set_off(self, density: Floats, streams: Ints, persons: Floats, time: float) -> None:
         """Those who stand came first, and so go first."""
         for k, amount in zip(streams, persons * self._streams.space[streams], strict=True):
-            shares = self._streams.transfers.share[k]
+            shares, gone = self._streams.transfers.share[k], []
             for origin in (self.standing[:, k], density[:, k]):
                 if amount > 0 and (there := self._area @ origin) > 0:
                     leaving = origin * min(amount / there, 1)
@@ -119,6 +132,17 @@ class Stays:
                     for onward in np.flatnonzero(shares):
                         density[:, onward] += shares[onward] * leaving
                     amount -= there
+                    gone.append(leaving)
+            if gone and len(due := self._tracers_due(density, k, time)):
+                self._tracers.send_on(due, self._area * sum(gone))
+
+    def _tracers_due(self, density: Floats, k: int, time: float) -> Ints:
+        """Those of stream k whose own stay is over by `time` (s), or else whose turn has come."""
+        own, swarm = self._tracers.on(k), self._tracers.swarm
+        if k in self._lasts:
+            return own[swarm.entered[own] + self._lasts[k][own % self._tracers.samples] <= time]
+        waiting = self._area @ (self.standing[:, k] + density[:, k])
+        return own[swarm.turn[own] <= self._streams.transfers.handed[k - 1] - waiting]
 
     def settle(self, density: Floats, routes: Sequence[Route]) -> None:
         """Stand those who are on a vacant place, and aim the `routes` of the rest at the others."""
@@ -134,6 +158,10 @@ class Stays:
             density[cells] -= stopping
             self.standing[cells] += stopping
             room.taken += walking * share
+            if stopping.any():
+                shares = np.zeros((len(share), density.shape[1]))
+                shares[:, own] = share[:, None]
+                self._tracers.take(room.nodes, shares, STANDING)
             reach = self._journeys.aim(routes, key, room, present)
             entries = self._entries[key]
             is_reached = np.zeros(len(self._area), bool)

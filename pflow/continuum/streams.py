@@ -138,9 +138,6 @@ class Streams:
             if holds_up
             else np.inf,
         )
-        routed = np.array([journeys.routed[route].law.free_speed for route in self.laws.route])
-        self.slowness: Floats = routed / [law.free_speed for law in self.walking_laws]
-        """(streams,) how many times as long each walks as the one that its route is solved for."""
         self.transfers = self._transfers(network, rooms, np.equal.outer(speeds, speeds))
 
     def _transfers(

@@ -1,192 +1,167 @@
 """When people get out, by where and when they set out.
 
-A stream does not know where its people came from. So samples of each origin are taken from leg to
-leg afterwards. They leave a stream as its count says, in the order of their time of joining it plus
-the travel time that they then had ahead. The mean over all origins is exact, whatever that order.
+A stream does not know where its people came from, so `Tracers` of each origin go along with it.
+What chance leaves between them and the counts is taken out group by group: the mean time over all
+origins is exact, and so is the number who are out.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
-from pflow.arrays import GOLDEN, Floats, Ints
+from pflow.arrays import Floats, Ints, Mask
 from pflow.continuum.arrivals import Crowds, Sources
-from pflow.continuum.staying import Stays
+from pflow.continuum.serving import Servers
+from pflow.continuum.state import State
 from pflow.continuum.streams import Streams
+from pflow.continuum.tracers import OUT, TO_COME, Tracers, chosen, lots
 from pflow.model import UNLIKELY, Trips
 from pflow.network import Network
-from pflow.routing import Route
-from pflow.scenario.delay import Delay, first_time, outcomes
+from pflow.scenario.delay import first_time
 
-_SAMPLES, _FEWEST, _MOST = 400_000, 200, 2000
-"""In all, and for each origin in each stream."""
-
-
-class _Samples(NamedTuple):
-    """Some who set out at `start`, and join a stream at `time` (s) in one of the `place`s."""
-
-    start: Floats
-    time: Floats
-    place: Ints
-    persons: Floats
+_SAMPLES, _FEWEST, _MOST = 16_000, 100, 2000
+"""In all, and for each origin."""
 
 
 class TripLog:
-    """The places are the sources, the crowds of each group, and the end of each leg."""
+    """The origins are the sources, and then the crowds of each group.
+
+    The n-th tracer of one joins the walk when n + ½ of so many equal parts of its people have.
+    """
 
     def __init__(
-        self,
-        network: Network,
-        streams: Streams,
-        crowds: Crowds,
-        sources: Sources,
-        stays: Stays | None,
+        self, network: Network, streams: Streams, crowds: Crowds, sources: Sources, servers: Servers
     ) -> None:
         self._streams, self._crowds, self._sources = streams, crowds, sources
-        self._specs, journeys = network.scenario.sources, streams.journeys
-        nodes = [sources.inlets.node[sources.source_of_inlet == s] for s in range(len(self._specs))]
-        ends = [network.nodes_in([*leg.targets, *leg.areas]) for leg in journeys.legs]
-        ends = [ends[k - 1] if k in journeys.stays else own for k, own in enumerate(ends)]
-        starting = (crowds.density @ csr_array(crowds.to_groups)).T * network.graph.area
-        size = network.operators.nodes
-        self._places = vstack([_rows(nodes, size), csr_array(starting), _rows(ends, size)], "csr")
-        self._first_end = len(nodes) + crowds.to_groups.shape[1]
+        self._specs, self._area = network.scenario.sources, network.graph.area
         self._outlets = slice(len(network.operators.ends), None)
-        self._out = np.zeros(len(streams.leg))
-        self._let_in = stays.let_in if stays else self._out * 0
-        self._times: list[float] = []
-        self._rows: list[tuple[Floats, Floats, Floats]] = []
+        groups = crowds.to_groups.shape[1]
+        self._group = np.append(sources.group, range(groups)).astype(int)
+        self._people = np.append(sources.arriving.people, crowds.people @ crowds.to_groups)
+        origins, used = len(self._people), max(np.count_nonzero(self._people), 1)
+        self._samples = samples = int(np.clip(_SAMPLES / used, _FEWEST, _MOST))
+        self.tracers = Tracers(network.graph, streams, servers, origins=origins, samples=samples)
+        self._part = np.maximum(self._people / samples, 1e-100)
+        self._lots, self._started = lots(samples, 0), crowds.started.copy()
+        self._joined, self._joining = np.zeros((2, origins))
+        """(origins,) persons so far, and in the last transport."""
+        self._joined_at = np.full(origins * samples, np.inf)
+        self._out, self._seconds = np.zeros((2, groups))
+        """(groups,) persons, and the sum of their times of leaving less all those of joining, s."""
+        self._is_counted = np.ones(groups, bool)
 
-    def add(self, moved: Floats) -> None:
-        """Book the persons `moved` along each edge in one interval."""
-        self._out += moved[self._outlets].sum(axis=0)
+    def _tracers_of(self, persons: Floats) -> Ints:
+        """(origins,) how many have joined once so many `persons` have."""
+        return np.minimum(persons / self._part + 0.5, self._samples).astype(int)
 
-    def note(self, time: float, routes: Sequence[Route]) -> None:
-        """Note the counts and the travel times at `time` (s)."""
-        times = np.column_stack([route.time_ahead for route in routes])
-        is_known = np.isfinite(times)
-        weight = self._places @ is_known.astype(float)
-        ahead = (self._places @ np.where(is_known, times, 0)) / np.where(weight > 0, weight, np.nan)
-        started = (self._crowds.people * self._crowds.started) @ self._crowds.to_groups
-        left = self._out + self._let_in + self._streams.persons(self._streams.transfers.handed)
-        self._times.append(time)
-        self._rows.append((left, np.append(self._sources.admitted, started), ahead.astype("f4")))
+    def _join(self, persons: Floats, start: float, seconds: float) -> Ints:
+        """Book the (origins,) `persons` who join from `start` (s), and return their tracers."""
+        before, self._joined = self._joined, self._joined + persons
+        self._seconds -= np.bincount(self._group, persons) * (start + seconds / 2)
+        first = self._tracers_of(before)
+        new = self._tracers_of(self._joined) - first
+        origin = np.repeat(np.arange(len(new)), new)
+        sample = np.arange(len(origin)) + (first + new - new.cumsum())[origin]
+        which, level = origin * self._samples + sample, (sample + 0.5) * self._part[origin]
+        time = start + seconds * (level - before[origin]) / persons[origin]
+        self._joined_at[which] = self.tracers.swarm.time[which] = time
+        return which
 
-    def trips(self) -> Trips:
-        streams, journeys, times = self._streams, self._streams.journeys, np.array(self._times)
-        left, joined, ahead = map(np.array, zip(*self._rows, strict=True))
-        groups = np.append(self._sources.group, range(self._crowds.to_groups.shape[1])).astype(int)
-        people = np.append(
-            [s.people for s in self._specs], self._crowds.people @ self._crowds.to_groups
+    def follow_crowds(self, time: float) -> None:
+        """Take in those who have set off at `time` (s)."""
+        crowds, streams, sources = self._crowds, self._streams, len(self._specs)
+        if not (share := crowds.started - self._started).any():
+            return
+        self._started, by_group = crowds.started.copy(), share[:, None] * crowds.to_groups
+        new = self._join(np.append(np.zeros(sources), crowds.people @ by_group), time, 0.0)
+        groups = new // self._samples - sources
+        for group in np.unique(groups):
+            which, own = new[groups == group], np.flatnonzero(streams.group == group)
+            persons = crowds.weighted(by_group[:, group]) * self._area
+            nodes = np.flatnonzero(persons)
+            weights = np.outer(streams.share[own], persons[nodes]).ravel()
+            k, i = np.divmod(chosen(weights, self._lots[which % self._samples]), len(nodes))
+            self.tracers.put(which, nodes[i], own[k])
+
+    def follow(self, state: State, start: float, seconds: float) -> None:
+        """Take in the transport from `start` (s), before sources and services have booked it."""
+        inlets, streams = self._sources.inlets, self._streams
+        taken = inlets.taken / streams.space[inlets.stream]
+        self._joining = persons = np.bincount(self._sources.source_of_inlet, taken, len(self._part))
+        if persons.any() and len(new := self._join(persons, start, seconds)):
+            origin, sample = np.divmod(new, self._samples)
+            level = persons.cumsum()[origin] - self._lots[sample] * persons[origin]
+            inlet = chosen(taken, 1 - level / persons.sum())
+            self.tracers.put(new, inlets.node[inlet], inlets.stream[inlet])
+            self.tracers.swarm.ahead[new] = 1
+        self.tracers.ride(state, start, seconds)
+        out = state.moved[self._outlets, : len(streams.leg)].sum(axis=0)
+        out = streams.persons(out) @ streams.to_groups
+        self._out += out
+        self._seconds += out * (start + seconds / 2)
+
+    def reset(self, old: Floats, new: Floats, group: int) -> None:
+        """The user has set a `group`'s (nodes, streams) density, so its counts say nothing more."""
+        self.tracers.take(np.arange(len(old)), (old - new) / np.maximum(old, 1e-100))
+        self._is_counted[group] = False
+
+    def trips(self, now: float) -> Trips:
+        """As they stand at the time `now` (s)."""
+        swarm, shape = self.tracers.swarm, (len(self._people), self._samples)
+        joined_at, has_come = self._joined_at.reshape(shape), swarm.doing.reshape(shape) != TO_COME
+        end = np.where(swarm.doing == OUT, swarm.time, np.inf).reshape(shape)
+        come = has_come.sum(axis=1)
+        is_complete = (self._people - self._joined < UNLIKELY) & (come > 0)
+        joined = np.where(is_complete, self._people, self._joined)
+        persons = np.where(
+            has_come,
+            (joined / np.maximum(come, 1))[:, None],
+            ((self._people - joined) / np.maximum(self._samples - come, 1))[:, None],
         )
-        kinds = (groups[people > 0, None] == streams.group).sum()
-        count = int(np.clip(_SAMPLES / max(kinds, 1), _FEWEST, _MOST))
-        shares = (np.arange(count) + 0.5) / count
-        walking: list[dict[int, list[_Samples]]] = [{} for _ in streams.leg]
-        profiles: dict[object, Floats] = {}
-        for origin in np.flatnonzero(people).tolist():
-            start = time = _reached(times, joined[:, origin], shares * people[origin])
-            if origin < len(self._specs):
-                spec = self._specs[origin]
-                if spec.profile not in profiles:
-                    levels = shares * people[origin]
-                    profiles[spec.profile] = first_time(spec.arrived, levels, spec.last_arrival)
-                start = profiles[spec.profile]
-            for k in np.flatnonzero(
-                (streams.group == groups[origin]) & (streams.share > 0)
-            ).tolist():
-                persons = np.full(count, people[origin] * streams.share[k] / count)
-                walking[k][origin] = [_Samples(start, time, np.full(count, origin), persons)]
-
-        found = [np.empty((5, 0))]
-        for k, leg in enumerate(streams.leg.tolist()):
-            samples = {origin: _merged(parts, 2 * count) for origin, parts in walking[k].items()}
-            if not samples:
+        # The latest tracer of a source also stands for those who are just coming in.
+        coming = np.flatnonzero((self._joining > 0) & ~is_complete & (come > 0))
+        for group in np.unique(self._group[come > 0]):
+            if not self._is_counted[group]:
                 continue
-            stay, before = journeys.stays.get(leg), journeys.stays.get(leg - 1)
-            if stay and not stay.outside:
-                ends = [_stayed(each.time, stay.delay, stay.until) for each in samples.values()]
+            own = has_come & (self._group == group)[:, None]
+            all_joined = self._joined[self._group == group].sum()
+            inside = all_joined - self._out[group]
+            if inside < UNLIKELY:
+                took = np.minimum(end[own], now) - joined_at[own]
+                mean = (self._seconds[group] + inside * now) / all_joined
+                estimate = max(np.average(took, weights=persons[own]), 1e-100)
+                end[own] = joined_at[own] + took * mean / estimate
             else:
-                # Those who are called are so in the order in which they came.
-                scale = 0 if stay or (before and before.train) else streams.slowness[k]
-                ahead_here = ahead[:, :, streams.laws.route[k]]
-                keys = [s.time + scale * _ahead(s, times, ahead_here) for s in samples.values()]
-                if before and before.until is not None:  # they all set off at once, in no order
-                    keys = [key + 1e-3 * (GOLDEN * np.arange(len(key)) % 1) for key in keys]
-                ends = _in_turn(
-                    keys, [each.persons for each in samples.values()], times, left[:, k]
-                )
-            for (origin, each), end in zip(samples.items(), ends, strict=True):
-                onward = streams.transfers.share[k]
-                for other in np.flatnonzero(onward):
-                    place = np.full(len(end), self._first_end + leg)
-                    part = _Samples(each.start, end, place, each.persons * onward[other])
-                    walking[other].setdefault(origin, []).append(part)
-                if not onward.any():
-                    source = origin if origin < len(self._specs) else -1
-                    row = source, groups[origin], each.start, end, each.persons
-                    found.append(np.array(np.broadcast_arrays(*row)))
-        source, group, start, end, persons = np.hstack(found)
-        return Trips(source.astype(int), group.astype(int), start, end, persons)
+                origins = coming[self._group[coming] == group]
+                end[origins, come[origins] - 1] = np.inf
+                _match(end, persons, own, inside)
+        source = np.append(range(len(self._specs)), np.full(len(self._out), -1)).astype(int)
+        origin, _ = kept = persons.nonzero()
+        start = self._starts(joined_at)
+        return Trips(source[origin], self._group[origin], start[kept], end[kept], persons[kept])
+
+    def _starts(self, joined_at: Floats) -> Floats:
+        """(origins, samples) s. Those of a source may have queued outside before they joined."""
+        start, profiles = joined_at.copy(), dict[object, Floats]()
+        for origin, spec in enumerate(self._specs):
+            if spec.people and spec.profile not in profiles:
+                levels = (np.arange(self._samples) + 0.5) * self._part[origin]
+                profiles[spec.profile] = first_time(spec.arrived, levels, spec.last_arrival)
+            start[origin] = profiles.get(spec.profile, np.inf)
+        return start
 
 
-def _rows(nodes: list[Ints], size: int) -> csr_array:
-    columns = np.concatenate([np.empty(0, int), *nodes])
-    first = np.cumsum([0, *map(len, nodes)])
-    return csr_array((np.ones(len(columns)), columns, first), (len(nodes), size))
+def _match(end: Floats, persons: Floats, own: Mask, inside: float) -> None:
+    """Reweigh the (origins, samples) `persons`, so that those `own` who have no `end` are `inside`.
 
-
-def _reached(times: Floats, count: Floats, levels: Floats) -> Floats:
-    """When (s) a rising `count` first reaches each of `levels`, or infinity if it is far short."""
-    count = np.maximum.accumulate(count)
-    if levels.max() < count[-1] + UNLIKELY:
-        levels = np.minimum(levels, count[-1])
-    late = np.searchsorted(count, levels).clip(0, len(count) - 1)
-    early = np.maximum(late - 1, 0)
-    share = (levels - count[early]) / np.maximum(count[late] - count[early], 1e-100)
-    time = times[early] + np.clip(share, 0, 1) * (times[late] - times[early])
-    return np.where((levels <= count[-1]) & (count[-1] > 0), time, np.inf)
-
-
-def _merged(parts: list[_Samples], most: int) -> _Samples:
-    """By their time, and thinned evenly to the `most` that are kept."""
-    whole = _Samples._make(map(np.concatenate, zip(*parts, strict=True)))
-    order = np.argsort(whole.time, kind="stable")
-    if len(order) <= most:
-        return _Samples._make(column[order] for column in whole)
-    total = whole.persons[order].cumsum()
-    order = order[total.searchsorted((np.arange(most) + 0.5) / most * total[-1])]
-    thinned = _Samples._make(column[order] for column in whole)
-    return thinned._replace(persons=np.full(most, total[-1] / most))
-
-
-def _stayed(entered: Floats, delay: Delay | None, until: float | None) -> Floats:
-    if delay is None:
-        return np.maximum(entered, until or 0.0)
-    times, shares = outcomes(delay)
-    drawn = (0.5 + GOLDEN * np.arange(len(entered))) % 1
-    return np.asarray(entered + times[shares.cumsum().searchsorted(drawn).clip(0, len(times) - 1)])
-
-
-def _ahead(samples: _Samples, times: Floats, ahead: Floats) -> Floats:
-    """The travel time (s) of each, from the (times, places) `ahead`. No one overtakes by it."""
-    found = np.zeros(len(samples.time))
-    for place in np.unique(samples.place):
-        own = (samples.place == place) & np.isfinite(samples.time)
-        if (is_known := np.isfinite(ahead[:, place])).any():
-            arrival = np.maximum.accumulate((times + ahead[:, place])[is_known])
-            found[own] = np.interp(samples.time[own], times[is_known], arrival - times[is_known])
-    return found
-
-
-def _in_turn(
-    keys: list[Floats], persons: list[Floats], times: Floats, left: Floats
-) -> list[Floats]:
-    """When (s) each leaves, if all do in the order of their `keys` as the count `left` rises."""
-    key, weight = np.concatenate(keys), np.concatenate(persons)
-    order = np.argsort(key, kind="stable")
-    ends = np.empty(len(key))
-    ends[order] = _reached(times, left, weight[order].cumsum() - weight[order] / 2)
-    return np.split(np.where(np.isfinite(key), ends, np.inf), np.cumsum([*map(len, keys)])[:-1])
+    The difference goes to the origins by the variance of their count. So it spares those that are
+    all out or all in, unless there are no others: then it is put down to the last who left.
+    """
+    is_out = own & np.isfinite(end)
+    is_in = own & ~is_out
+    is_mixed = is_out.any(axis=1) & is_in.any(axis=1)
+    if not is_mixed.any() and is_out.any() and inside - persons[is_in].sum() >= UNLIKELY:
+        last = np.unravel_index(np.where(is_out, end, -np.inf).argmax(), end.shape)
+        end[last], is_out[last], is_in[last] = np.inf, False, True
+    out, left = ((persons * mask).sum(axis=1, keepdims=True) for mask in (is_out, is_in))
+    variance = out * left / np.maximum(own.sum(axis=1, keepdims=True), 1)
+    more = np.clip((inside - left.sum()) * variance / max(variance.sum(), 1e-100), -left, out)
+    persons *= 1 + more * (is_in / np.maximum(left, 1e-100) - is_out / np.maximum(out, 1e-100))
