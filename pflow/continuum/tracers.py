@@ -2,8 +2,9 @@
 
 Each cell is a queue, whose content changes evenly within an interval. A tracer joins at the back,
 leaves when the outflow has taken all who were ahead, and goes each way with that way's share of the
-outflow. So tracers that start out spread as the density is remain so, and no cell mixes the early
-with the late.
+outflow. So tracers that start out spread as the density is remain so. Diffusion also makes people
+trade places, which the net fluxes do not show but which mixes a slow queue; that counts as outflow
+of both cells.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pflow.arrays import Floats, Index, Ints
+from pflow.arrays import Floats, Index, Ints, Mask
 from pflow.continuum.serving import Servers
 from pflow.continuum.state import State
 from pflow.continuum.streams import Streams
@@ -67,6 +68,23 @@ class _Stock(NamedTuple):
     handed_at: Floats
 
 
+class _Flows(NamedTuple):
+    """Of one transport, of so many `seconds` from `start` (s)."""
+
+    start: float
+    seconds: float
+    before: _Stock
+    after: _Stock
+    moved: Floats
+    diffusivity: Floats
+    is_free: Mask
+    """As in `State`."""
+    taken: Floats
+    """As in `Service`."""
+    served: Floats
+    """(service points, streams) who were done."""
+
+
 class Tracers:
     """So many `samples` of each of some `origins`, one origin after the other."""
 
@@ -77,11 +95,15 @@ class Tracers:
         self.samples, size = samples, origins * samples
         seeds = np.random.default_rng(0).integers(2**63, size=samples, dtype=np.uint64)
         self.swarm = Swarm(
-            np.full(size, TO_COME, np.uint8),
-            *np.zeros((2, size), np.uint32),
-            np.full(size, _NONE, np.int32),
-            *np.zeros((4, size)),
-            np.tile(seeds, origins),
+            doing=np.full(size, TO_COME, np.uint8),
+            node=np.zeros(size, np.uint32),
+            stream=np.zeros(size, np.uint32),
+            door=np.full(size, _NONE, np.int32),
+            ahead=np.zeros(size),
+            time=np.zeros(size),
+            entered=np.zeros(size),
+            turn=np.zeros(size),
+            luck=np.tile(seeds, origins),
         )
         transfers, service, kinds = streams.transfers, servers.service, len(streams.leg)
         self._step = np.arange(kinds) - streams.kind.searchsorted(streams.kind)
@@ -98,9 +120,11 @@ class Tracers:
         self._to_doors = 1.0 * (
             np.arange(servers.door.max(initial=-1) + 1)[:, None] == servers.door
         )
-        self._before: _Stock
+        self._sums = np.empty(np.diff(graph.first).max())
+        nobody = np.zeros((len(graph.area), kinds))
+        self._before = _Stock._make(each.copy() for each in self._stock(nobody))
 
-    def lots_on(self, stream: int) -> Floats:
+    def lots_on(self, stream: Index) -> Floats:
         """(samples,) `lots` for one choice on a `stream`, unrelated to those on its other legs."""
         return lots(self.samples, 1 + self._step[stream])
 
@@ -125,15 +149,9 @@ class Tracers:
 
     def take(self, nodes: Ints, share: Floats, doing: int = AWAY) -> Ints:
         """Stop a (nodes, streams) `share` of those who walk, and return them."""
-        swarm, row = self.swarm, np.full(len(self._graph.area), _NONE)
+        row, which = np.full(len(self._graph.area), _NONE), np.empty(len(self.swarm.doing), int)
         row[nodes] = np.arange(len(nodes))
-        which = np.flatnonzero((swarm.doing == WALKING) & (swarm.door == _NONE))
-        which = which[row[swarm.node[which]] != _NONE]
-        shares = share[row[swarm.node[which]], swarm.stream[which]]
-        which, shares = which[shares > 0], shares[shares > 0]
-        which = which[self.chances(which) < shares]
-        swarm.doing[which] = doing
-        return which
+        return which[: _take(self.swarm, row, np.ascontiguousarray(share), doing, which)].copy()
 
     def bring_back(self, which: Ints, share: float, nodes: Ints, weights: Floats) -> Ints:
         """Spread a `share` of them over `nodes` by their `weights`, and return the rest."""
@@ -149,20 +167,22 @@ class Tracers:
             node[is_apart] = chosen(leaving, self.chances(which[is_apart]))
         self.put(which, node, self._ways.onward[which % self.samples, self.swarm.stream[which]])
 
-    def _stock(self, state: State) -> _Stock:
+    def _stock(self, density: Floats) -> _Stock:
         transfers, in_service = self._streams.transfers, self._to_doors @ self._service.held
-        return _Stock(state.density, in_service, transfers.handed, transfers.handed_at)
+        return _Stock(density, in_service, transfers.handed, transfers.handed_at)
 
     def look(self, state: State) -> None:
         """Note the `state` before a transport."""
-        self._before = _Stock._make(each.copy() for each in self._stock(state))
+        for kept, now in zip(self._before, self._stock(state.density), strict=True):
+            kept[:] = now
 
     def ride(self, state: State, start: float, seconds: float) -> None:
         """Follow the transport from `start` (s), before the services have booked it."""
-        before, after, taken = self._before, self._stock(state), self._service.taken
+        before, after, taken = self._before, self._stock(state.density), self._service.taken
         served = before.in_service + self._to_doors @ taken - after.in_service
-        flows = state.moved, taken, served, float(start), float(seconds)
-        _ride(self._graph, self._ways, self.swarm, before, after, *flows)
+        fluxes = state.moved, state.diffusivity, state.is_free, taken, served
+        flows = _Flows(float(start), float(seconds), before, after, *fluxes)
+        _ride(self._graph, self._ways, self.swarm, flows, self._sums)
 
 
 def lots(samples: int, choice: int) -> Floats:
@@ -181,7 +201,7 @@ def chosen(weights: Floats, chances: Floats) -> Ints:
 
 
 @part
-def _chance(luck: Ints, n: int) -> float:
+def chance(luck: Ints, n: int) -> float:
     """Knuth's linear congruential generator."""
     luck[n] = luck[n] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(luck[n] >> np.uint64(11)) / 2.0**53
@@ -190,39 +210,38 @@ def _chance(luck: Ints, n: int) -> float:
 @bare_kernel
 def _chances(luck: Ints, which: Ints, chances: Floats) -> None:
     for index in range(len(which)):
-        chances[index] = _chance(luck, which[index])
-
-
-@part
-def _outflow(graph: Graph, moved: Floats, half_edge: Index, k: Index) -> float:
-    return float(max(graph.sign[half_edge] * moved[graph.edge[half_edge], k], 0.0))
-
-
-@part
-def _way_out(graph: Graph, moved: Floats, i: Index, k: Index, lot: float) -> int:
-    """The half-edge of node i with which the sum of the outflows of stream k passes a `lot`."""
-    walked = 0.0
-    for half_edge in range(graph.first[i], graph.first[i + 1]):
-        walked += _outflow(graph, moved, half_edge, k)
-        if walked > lot:
-            break
-    return half_edge
+        chances[index] = chance(luck, which[index])
 
 
 @bare_kernel
-def _ride(
-    graph: Graph,
-    ways: _Ways,
-    swarm: Swarm,
-    before: _Stock,
-    after: _Stock,
-    moved: Floats,
-    taken: Floats,
-    served: Floats,
-    start: float,
-    seconds: float,
-) -> None:
-    """Move each from queue to queue, until the interval ends; θ is the part of it that is over."""
+def _take(swarm: Swarm, row: Ints, share: Floats, doing: int, which: Ints) -> int:
+    """Lists `which` are taken, and counts them. Each node has its `row` of the `share`."""
+    taken = 0
+    for n in range(len(swarm.doing)):
+        if swarm.doing[n] == WALKING and swarm.door[n] == _NONE and row[swarm.node[n]] != _NONE:
+            odds = share[row[swarm.node[n]], swarm.stream[n]]
+            if odds > 0 and chance(swarm.luck, n) < odds:
+                swarm.doing[n], which[taken] = doing, n
+                taken += 1
+    return taken
+
+
+@part
+def _outflow(graph: Graph, flows: _Flows, i: Index, half_edge: Index, k: Index) -> float:
+    """Of stream k from node i: the net flux, and Δt ε k_ij min(ρ_i, ρ_j) who trade places."""
+    e, j = graph.edge[half_edge], graph.neighbour[half_edge]
+    mixing = flows.seconds * flows.diffusivity[e] * flows.is_free[e, k]
+    traded = mixing * min(flows.after.density[i, k], flows.after.density[j, k])
+    return float(max(graph.sign[half_edge] * flows.moved[e, k], 0.0) + traded)
+
+
+@bare_kernel
+def _ride(graph: Graph, ways: _Ways, swarm: Swarm, flows: _Flows, sums: Floats) -> None:
+    """Move each from queue to queue, until the interval ends; θ is the part of it that is over.
+
+    `sums` is room for the running sum of one node's outflows.
+    """
+    before, after, start, seconds = flows.before, flows.after, flows.start, flows.seconds
     for n in range(len(swarm.doing)):
         while swarm.doing[n] == WALKING:
             i, k, door = swarm.node[n], swarm.stream[n], swarm.door[n]
@@ -230,14 +249,15 @@ def _ride(
             if door == _NONE:
                 was, now = before.density[i, k] * graph.area[i], after.density[i, k] * graph.area[i]
                 for each in range(graph.first[i], graph.first[i + 1]):
-                    walked += _outflow(graph, moved, each, k)
+                    walked += _outflow(graph, flows, i, each, k)
+                    sums[each - graph.first[i]] = walked
                 transfer = ways.transfer[i, k]
                 if transfer != _NONE:
                     handed = after.handed_at[transfer] - before.handed_at[transfer]
                 out = walked + handed
             else:
                 was, now = before.in_service[door, k], after.in_service[door, k]
-                out = served[door, k]
+                out = flows.served[door, k]
 
             theta = max(swarm.time[n] - start, 0.0) / seconds
             ahead = swarm.ahead[n] * max(was + theta * (now - was), 0.0)
@@ -250,18 +270,20 @@ def _ride(
             if door != _NONE:
                 continue
 
-            lot = _chance(swarm.luck, n) * out
+            lot = chance(swarm.luck, n) * out
             if lot >= walked:
                 swarm.stream[n] = ways.onward[n % len(ways.onward), k]
                 swarm.entered[n] = swarm.time[n]
                 swarm.turn[n] = before.handed[k] + theta * (after.handed[k] - before.handed[k])
                 continue
-            half_edge = _way_out(graph, moved, i, k, lot)
+            half_edge = np.uint64(graph.first[i])
+            for way in range(graph.first[i + 1] - graph.first[i]):
+                half_edge += np.uint64(sums[way] <= lot)
             swarm.node[n] = graph.neighbour[half_edge]
             service = ways.service[graph.edge[half_edge], np.uint8(graph.sign[half_edge] < 0)]
             if swarm.node[n] == i:
                 swarm.doing[n] = OUT
             elif service != _NONE:
-                passing = _outflow(graph, moved, half_edge, k)
-                if _chance(swarm.luck, n) * passing < taken[service, k]:
+                passing = _outflow(graph, flows, i, half_edge, k)
+                if chance(swarm.luck, n) * passing < flows.taken[service, k]:
                     swarm.door[n] = ways.door[service]

@@ -5,6 +5,8 @@ What chance leaves between them and the counts is taken out group by group: the 
 origins is exact, and so is the number who are out.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pflow.arrays import Floats, Ints, Mask
@@ -12,19 +14,37 @@ from pflow.continuum.arrivals import Crowds, Sources
 from pflow.continuum.serving import Servers
 from pflow.continuum.state import State
 from pflow.continuum.streams import Streams
-from pflow.continuum.tracers import OUT, TO_COME, Tracers, chosen, lots
+from pflow.continuum.tracers import OUT, WALKING, Swarm, Tracers, chance, lots
+from pflow.kernels.jit import bare_kernel
 from pflow.model import UNLIKELY, Trips
 from pflow.network import Network
 from pflow.scenario.delay import first_time
 
-_SAMPLES, _FEWEST, _MOST = 16_000, 100, 2000
+_SAMPLES, _FEWEST, _MOST = 10_000, 100, 2000
 """In all, and for each origin."""
+
+
+class _Joined(NamedTuple):
+    """Who has joined the walk; (origins,) each, but for the last two."""
+
+    part: Floats
+    """The persons for whom one tracer stands."""
+    tracers: Ints
+    persons: Floats
+    lately: Floats
+    """Those of the last transport."""
+    seconds: Floats
+    """The sum of the persons' times of joining, s."""
+    time: Floats
+    """(origins, samples) when each tracer did, s."""
+    lots: Floats
+    """(samples,) that say where."""
 
 
 class TripLog:
     """The origins are the sources, and then the crowds of each group.
 
-    The n-th tracer of one joins the walk when n + ½ of so many equal parts of its people have.
+    The n-th tracer of one joins the walk when n + ½ of its people's equal parts have.
     """
 
     def __init__(
@@ -36,65 +56,49 @@ class TripLog:
         groups = crowds.to_groups.shape[1]
         self._group = np.append(sources.group, range(groups)).astype(int)
         self._people = np.append(sources.arriving.people, crowds.people @ crowds.to_groups)
-        origins, used = len(self._people), max(np.count_nonzero(self._people), 1)
+        origins, used = len(self._people), max(int((self._people > 0).sum()), 1)
         self._samples = samples = int(np.clip(_SAMPLES / used, _FEWEST, _MOST))
         self.tracers = Tracers(network.graph, streams, servers, origins=origins, samples=samples)
-        self._part = np.maximum(self._people / samples, 1e-100)
-        self._lots, self._started = lots(samples, 0), crowds.started.copy()
-        self._joined, self._joining = np.zeros((2, origins))
-        """(origins,) persons so far, and in the last transport."""
-        self._joined_at = np.full(origins * samples, np.inf)
-        self._out, self._seconds = np.zeros((2, groups))
-        """(groups,) persons, and the sum of their times of leaving less all those of joining, s."""
+        self._joined = _Joined(
+            part=self._people / samples,
+            tracers=np.zeros(origins, int),
+            persons=np.zeros(origins),
+            lately=np.zeros(origins),
+            seconds=np.zeros(origins),
+            time=np.full((origins, samples), np.inf),
+            lots=lots(samples, 0),
+        )
+        self._started = crowds.started.copy()
+        self._inlet_space = streams.space[sources.inlets.stream]
+        self._out, self._seconds = np.zeros((2, len(streams.leg)))
+        """(streams,) who are out, and the sum of their times of leaving (s), times their space."""
         self._is_counted = np.ones(groups, bool)
-
-    def _tracers_of(self, persons: Floats) -> Ints:
-        """(origins,) how many have joined once so many `persons` have."""
-        return np.minimum(persons / self._part + 0.5, self._samples).astype(int)
-
-    def _join(self, persons: Floats, start: float, seconds: float) -> Ints:
-        """Book the (origins,) `persons` who join from `start` (s), and return their tracers."""
-        before, self._joined = self._joined, self._joined + persons
-        self._seconds -= np.bincount(self._group, persons) * (start + seconds / 2)
-        first = self._tracers_of(before)
-        new = self._tracers_of(self._joined) - first
-        origin = np.repeat(np.arange(len(new)), new)
-        sample = np.arange(len(origin)) + (first + new - new.cumsum())[origin]
-        which, level = origin * self._samples + sample, (sample + 0.5) * self._part[origin]
-        time = start + seconds * (level - before[origin]) / persons[origin]
-        self._joined_at[which] = self.tracers.swarm.time[which] = time
-        return which
 
     def follow_crowds(self, time: float) -> None:
         """Take in those who have set off at `time` (s)."""
-        crowds, streams, sources = self._crowds, self._streams, len(self._specs)
+        crowds, streams = self._crowds, self._streams
         if not (share := crowds.started - self._started).any():
             return
-        self._started, by_group = crowds.started.copy(), share[:, None] * crowds.to_groups
-        new = self._join(np.append(np.zeros(sources), crowds.people @ by_group), time, 0.0)
-        groups = new // self._samples - sources
-        for group in np.unique(groups):
-            which, own = new[groups == group], np.flatnonzero(streams.group == group)
-            persons = crowds.weighted(by_group[:, group]) * self._area
-            nodes = np.flatnonzero(persons)
-            weights = np.outer(streams.share[own], persons[nodes]).ravel()
-            k, i = np.divmod(chosen(weights, self._lots[which % self._samples]), len(nodes))
-            self.tracers.put(which, nodes[i], own[k])
+        self._started[:] = crowds.started
+        persons = crowds.weighted(share[:, None] * crowds.to_groups).T * self._area
+        for group in np.flatnonzero(persons.any(axis=1)):
+            own, nodes = np.flatnonzero(streams.group == group), np.flatnonzero(persons[group])
+            stream, node = (
+                own.astype("u4").repeat(len(nodes)),
+                np.tile(nodes.astype("u4"), len(own)),
+            )
+            total = np.outer(streams.share[own], persons[group, nodes]).cumsum()
+            origin = np.full(len(node), len(self._specs) + group)
+            _join(self._joined, self.tracers.swarm, origin, node, stream, total, float(time), 0.0)
 
     def follow(self, state: State, start: float, seconds: float) -> None:
         """Take in the transport from `start` (s), before sources and services have booked it."""
-        inlets, streams = self._sources.inlets, self._streams
-        taken = inlets.taken / streams.space[inlets.stream]
-        self._joining = persons = np.bincount(self._sources.source_of_inlet, taken, len(self._part))
-        if persons.any() and len(new := self._join(persons, start, seconds)):
-            origin, sample = np.divmod(new, self._samples)
-            level = persons.cumsum()[origin] - self._lots[sample] * persons[origin]
-            inlet = chosen(taken, 1 - level / persons.sum())
-            self.tracers.put(new, inlets.node[inlet], inlets.stream[inlet])
-            self.tracers.swarm.ahead[new] = 1
-        self.tracers.ride(state, start, seconds)
-        out = state.moved[self._outlets, : len(streams.leg)].sum(axis=0)
-        out = streams.persons(out) @ streams.to_groups
+        inlets, span = self._sources.inlets, (float(start), float(seconds))
+        ways_in = self._sources.source_of_inlet, inlets.node, inlets.stream
+        total = (inlets.taken / self._inlet_space).cumsum()
+        _join(self._joined, self.tracers.swarm, *ways_in, total, *span)
+        self.tracers.ride(state, *span)
+        out = state.moved[self._outlets, : len(self._out)].sum(axis=0)
         self._out += out
         self._seconds += out * (start + seconds / 2)
 
@@ -105,51 +109,100 @@ class TripLog:
 
     def trips(self, now: float) -> Trips:
         """As they stand at the time `now` (s)."""
-        swarm, shape = self.tracers.swarm, (len(self._people), self._samples)
-        joined_at, has_come = self._joined_at.reshape(shape), swarm.doing.reshape(shape) != TO_COME
-        end = np.where(swarm.doing == OUT, swarm.time, np.inf).reshape(shape)
-        come = has_come.sum(axis=1)
-        is_complete = (self._people - self._joined < UNLIKELY) & (come > 0)
-        joined = np.where(is_complete, self._people, self._joined)
+        swarm, joined, streams = self.tracers.swarm, self._joined, self._streams
+        has_come, come = np.isfinite(joined.time), joined.tracers
+        end = np.where(swarm.doing == OUT, swarm.time, np.inf).reshape(has_come.shape)
+        is_complete = (self._people - joined.persons < UNLIKELY) & (come > 0)
+        came = np.where(is_complete, self._people, joined.persons)
         persons = np.where(
             has_come,
-            (joined / np.maximum(come, 1))[:, None],
-            ((self._people - joined) / np.maximum(self._samples - come, 1))[:, None],
+            (came / np.maximum(come, 1))[:, None],
+            ((self._people - came) / np.maximum(self._samples - come, 1))[:, None],
         )
-        # The latest tracer of a source also stands for those who are just coming in.
-        coming = np.flatnonzero((self._joining > 0) & ~is_complete & (come > 0))
-        for group in np.unique(self._group[come > 0]):
-            if not self._is_counted[group]:
-                continue
-            own = has_come & (self._group == group)[:, None]
-            all_joined = self._joined[self._group == group].sum()
-            inside = all_joined - self._out[group]
-            if inside < UNLIKELY:
-                took = np.minimum(end[own], now) - joined_at[own]
-                mean = (self._seconds[group] + inside * now) / all_joined
-                estimate = max(np.average(took, weights=persons[own]), 1e-100)
-                end[own] = joined_at[own] + took * mean / estimate
+        out, seconds = streams.persons(np.array([self._out, self._seconds])) @ streams.to_groups
+        for group in np.intersect1d(self._group[come > 0], np.flatnonzero(self._is_counted)):
+            origins = self._group == group
+            own, everyone = has_come & origins[:, None], joined.persons[origins].sum()
+            if (inside := everyone - out[group]) < UNLIKELY:
+                took = np.minimum(end[own], now) - joined.time[own]
+                mean = (seconds[group] + inside * now - joined.seconds[origins].sum()) / everyone
+                took = _with_mean(took, persons[own], own.nonzero()[0], mean)
+                end[own] = joined.time[own] + took
             else:
-                origins = coming[self._group[coming] == group]
-                end[origins, come[origins] - 1] = np.inf
-                _match(end, persons, own, inside)
-        source = np.append(range(len(self._specs)), np.full(len(self._out), -1)).astype(int)
+                # The latest tracer of a source also stands for those who are just coming in.
+                is_coming = origins & (joined.lately > 0) & ~is_complete & (come > 0)
+                end[is_coming, come[is_coming] - 1] = np.inf
+                _match_inside(end, persons, own, inside)
+        source = np.append(range(len(self._specs)), np.full(len(out), -1)).astype(int)
         origin, _ = kept = persons.nonzero()
-        start = self._starts(joined_at)
+        start = self._starts()
         return Trips(source[origin], self._group[origin], start[kept], end[kept], persons[kept])
 
-    def _starts(self, joined_at: Floats) -> Floats:
+    def _starts(self) -> Floats:
         """(origins, samples) s. Those of a source may have queued outside before they joined."""
-        start, profiles = joined_at.copy(), dict[object, Floats]()
+        start, profiles = self._joined.time.copy(), dict[object, Floats]()
         for origin, spec in enumerate(self._specs):
             if spec.people and spec.profile not in profiles:
-                levels = (np.arange(self._samples) + 0.5) * self._part[origin]
+                levels = (np.arange(self._samples) + 0.5) * self._joined.part[origin]
                 profiles[spec.profile] = first_time(spec.arrived, levels, spec.last_arrival)
             start[origin] = profiles.get(spec.profile, np.inf)
         return start
 
 
-def _match(end: Floats, persons: Floats, own: Mask, inside: float) -> None:
+@bare_kernel
+def _join(
+    joined: _Joined,
+    swarm: Swarm,
+    origin: Ints,
+    node: Ints,
+    stream: Ints,
+    total: Floats,
+    start: float,
+    seconds: float,
+) -> None:
+    """Book those who join from `start` (s), evenly over some `seconds`, and send their tracers.
+
+    Each way in has an `origin`, a `node` and a `stream`. They are listed origin by origin, with the
+    running `total` of their persons.
+    """
+    samples, earlier = len(joined.lots), 0.0
+    for last in range(len(origin)):
+        o = origin[last]
+        if last + 1 < len(origin) and origin[last + 1] == o:
+            continue
+        persons = joined.lately[o] = total[last] - earlier
+        for n in range(joined.tracers[o], samples):
+            level = (n + 0.5) * joined.part[o] - joined.persons[o]
+            if persons <= 0 or level > persons:
+                break
+            way, tracer = (
+                np.searchsorted(total, total[last] - joined.lots[n] * persons),
+                o * samples + n,
+            )
+            swarm.doing[tracer], swarm.node[tracer] = WALKING, node[way]
+            swarm.stream[tracer] = stream[way]
+            swarm.ahead[tracer] = 1.0 if seconds > 0 else chance(swarm.luck, tracer)
+            swarm.time[tracer] = joined.time[o, n] = start + seconds * level / persons
+            joined.tracers[o] += 1
+        joined.persons[o] += persons
+        joined.seconds[o] += persons * (start + seconds / 2)
+        earlier = total[last]
+
+
+def _with_mean(took: Floats, persons: Floats, origin: Ints, mean: float) -> Floats:
+    """The times that tracers `took` (s), scaled for each `origin` so that all have a `mean`.
+
+    The difference goes to the origins by the variance of their sums, which is the least-squares
+    estimate. So what chance does to a large origin does not land on a small one.
+    """
+    own_mean = np.bincount(origin, took)[origin] / np.bincount(origin)[origin]
+    variance = np.bincount(origin, (persons * (took - own_mean)) ** 2)[origin] + 1e-30
+    sums = np.maximum(np.bincount(origin, persons * took)[origin], 1e-100)
+    more = took * variance / sums
+    return np.asarray(took + more * (persons @ (mean - took)) / np.maximum(persons @ more, 1e-100))
+
+
+def _match_inside(end: Floats, persons: Floats, own: Mask, inside: float) -> None:
     """Reweigh the (origins, samples) `persons`, so that those `own` who have no `end` are `inside`.
 
     The difference goes to the origins by the variance of their count. So it spares those that are
