@@ -155,8 +155,8 @@ class Model(Protocol):
     def standing(self) -> Floats | None:
         """(points,) what those who are at a stay or a service add to the total density."""
 
-    def harm(self) -> Harm:
-        """Only for a scenario that has a fire."""
+    def harm(self) -> Harm | None:
+        """Only for a scenario that has a fire. It may be `None` until that has done any."""
 
     def held_up(self) -> Floats:
         """(routes, nodes), Σ (1 − v/v₀) over the persons who are `HELD_UP`, at a speed v."""

@@ -1,6 +1,6 @@
 """How people join the walk: crowds as their pre-movement ends, and sources as there is room."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -29,37 +29,53 @@ def _group_indices(network: Network, people: tuple[Crowd, ...] | tuple[Source, .
     return np.array([names.index(network.scenario.group_of(item)) for item in people], int)
 
 
+def _shortest(delay: Delay) -> float:
+    """s; no one waits less."""
+    return delay.fixed or (delay.uniform[0] if delay.uniform else 0.0)
+
+
 class Crowds:
     """Those present from the start. Until they set off they take up space, and stay put."""
 
     def __init__(self, network: Network, streams: Streams, density: csc_array) -> None:
         scenario = network.scenario
-        self.density = density
-        """(nodes, crowds) persons/m² at the start."""
         self._order = summing_order(density)
         self._sorted = density[:, self._order]
         self.people: Floats = np.array([crowd.people for crowd in network.building.crowds], float)
         group = _group_indices(network, scenario.crowds)
         self.to_groups: Floats = np.eye(len(scenario.groups))[group]
+        self.first_leg: Floats = self.to_groups[:, streams.journeys.group] * streams.journeys.entry
+        """(crowds, legs) the share of each crowd that begins on each."""
         self._to_streams = streams.share * (group[:, None] == streams.group)
         self._space = np.array([each.space for each in scenario.groups.values()])[group]
-        self._stream_space = streams.space
+        self._streams = streams
         self.started: Floats = np.zeros(len(group))
         """(crowds,) the share that has set off."""
         self.waiting: Floats = self.to_groups
         """(crowds, groups) the share of each crowd that has not set off."""
         self.is_anyone_waiting = len(group) > 0
         self._alarm = np.array([scenario.alarm_time(crowd) for crowd in scenario.crowds])
-        self._delays: dict[Delay, list[int]] = {}
+        delays: dict[Delay, list[int]] = {}
         for index, crowd in enumerate(scenario.crowds):
-            self._delays.setdefault(crowd.premovement, []).append(index)
+            delays.setdefault(crowd.premovement, []).append(index)
+        self._delays = [
+            (delay, np.array(crowds), self._alarm[crowds].min() + _shortest(delay))
+            for delay, crowds in delays.items()
+        ]
+        """Each with its crowds, and the time (s) before which none of those is due."""
         self.changes = [
             float(time)
-            for delay, crowds in self._delays.items()
+            for delay, crowds in delays.items()
             if delay.fixed is not None
             for time in self._alarm[crowds] + delay.fixed
         ]
         """When the crowds with a fixed delay set off, s."""
+
+    @property
+    def density(self) -> csc_array:
+        """(nodes, crowds) persons/m² at the start, as a copy. It is not kept after they set off."""
+        assert self.is_anyone_waiting or not len(self.people)
+        return self._sorted[:, np.argsort(self._order)]
 
     def weighted(self, weights: Floats) -> Floats:
         """(nodes, ...) the sum of the crowds' densities times (crowds, ...) `weights`."""
@@ -67,17 +83,24 @@ class Crowds:
 
     def standing(self) -> Floats:
         """(nodes,) what those who have not set off add to the total density ρ."""
+        if not self.is_anyone_waiting:
+            return np.zeros(self._sorted.shape[0])
         return self.weighted((1 - self.started) * self._space)
 
     def standing_by_stream(self) -> Floats:
         """(nodes, streams) the same."""
-        return self.weighted((1 - self.started)[:, None] * self._to_streams * self._stream_space)
+        return self.weighted((1 - self.started)[:, None] * self._to_streams * self._streams.space)
+
+    @cached_property
+    def unstarted(self) -> Floats:
+        """(nodes, groups) persons/m² who have not set off."""
+        return self.weighted(self.waiting)
 
     def due(self, time: float) -> Floats:
         """(crowds,) the share whose pre-movement has ended by `time` (s)."""
         share = self.started.copy()
-        for delay, crowds in self._delays.items():
-            if share[crowds].min() < 1:
+        for delay, crowds, earliest in self._delays:
+            if time > earliest - 1e-6 and share[crowds].min() < 1:
                 share[crowds] = delay.cdf(time - self._alarm[crowds])
         return np.where(share > 1 - 1e-9, 1.0, share)
 
@@ -89,7 +112,10 @@ class Crowds:
 
     def setting_off(self, time: float) -> Floats:
         """(nodes, streams) persons/m² who are due by `time` (s) and have yet to start."""
-        return self.weighted((self.due(time) - self.started)[:, None] * self._to_streams)
+        return self._joining(self.due(time))
+
+    def _joining(self, due: Floats) -> Floats:
+        return self.weighted((due - self.started)[:, None] * self._to_streams)
 
     def release(self, time: float, state: State) -> None:
         """Hand over to the streams those who are due by `time` (s)."""
@@ -97,9 +123,12 @@ class Crowds:
             return
         due = self.due(time)
         if (due > self.started).any():
-            state.density[:] += self.setting_off(time) * self._stream_space
+            state.density[:] += self._streams.taken_up(self._joining(due))
             self.started, self.waiting = due, (1 - due)[:, None] * self.to_groups
+            vars(self).pop("unstarted", None)
             self.is_anyone_waiting = bool(self.waiting.any())
+            if not self.is_anyone_waiting:
+                self._sorted = csc_array(self._sorted.shape)
             state.cell[:, WAITING] = self.standing()
 
 

@@ -34,20 +34,25 @@ def show_routes(
 ) -> RoutesShown:
     """The `routes` for the scenario's own δ. The last three arguments are as for `Route.update`."""
     solver, node = network.scenario.solver, network.mesh.node
-    travel_time, delta = np.empty((2, len(journeys.first), len(node)))
-    headings = np.empty((*travel_time.shape, 2))
+    route_of, scales = journeys.route[journeys.first], [*map(journeys.time_scale, journeys.first)]
+    shown: dict[int, tuple[Floats, Floats]] = {}
 
     def show(index: int) -> Ints:
-        followed, route = routes[index].eikonal, routes[index].fork(delta=solver.delta)
+        route = routes[index].fork(delta=solver.delta)
         route.update(time, density, two_way)
         if solver.is_plain:
             route.converge()
         heading, slower = route.heading(), cache(route.travel_time_slower)
-        for group in np.flatnonzero(journeys.route[journeys.first] == index):
-            scale = journeys.time_scale(journeys.first[group])
-            travel_time[group], headings[group] = slower(scale)[node], heading
-            delta[group] = scale * np.maximum(followed.raised[node], followed.delta, dtype=float)
+        for group in np.flatnonzero(route_of == index).tolist():
+            shown[group] = slower(scales[group]), heading
         return route.terrain
 
     terrains = network.pool.map(show, len(routes), share=len(node) > SHARED_ROUTES)
+    # These come only now, as the solves take much memory.
+    travel_time, delta = np.empty((2, len(scales), len(node)))
+    headings = np.empty((*travel_time.shape, 2))
+    for group, scale in enumerate(scales):
+        at_nodes, headings[group] = shown.pop(group)
+        followed, travel_time[group] = routes[route_of[group]].eikonal, at_nodes[node]
+        delta[group] = scale * np.maximum(followed.raised[node], followed.delta, dtype=float)
     return RoutesShown(travel_time, delta, headings, terrains)

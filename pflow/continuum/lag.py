@@ -19,21 +19,22 @@ class Lag:
 
     def add(self, start: float, end: float, persons: Floats) -> None:
         """Take in (kinds,) `persons`, who came evenly from `start` to `end` (s)."""
-        is_kept = self._spans[:, 1] + self._knots[-1] > start
-        self._spans, self._persons = self._spans[is_kept], self._persons[is_kept]
+        if len(self._spans) and self._spans[0, 1] + self._knots[-1] <= start:  # the oldest
+            is_kept = self._spans[:, 1] + self._knots[-1] > start
+            self._spans, self._persons = self._spans[is_kept], self._persons[is_kept]
         if persons.any() and end > start:
-            self._spans = np.vstack([self._spans, (start, end)])
-            self._persons = np.vstack([self._persons, persons])
+            self._spans = np.concatenate([self._spans, [(start, end)]])
+            self._persons = np.concatenate([self._persons, persons[None]])
 
     def still_held(self, start: Floats | float, end: Floats | float, time: float) -> Floats:
         """The share of those who came from `start` to `end` that is held at `time` (s)."""
-        since_start, since_end = (
-            np.interp(time - t, self._knots, self._spent) for t in (start, end)
-        )
-        return np.asarray(np.clip((since_start - since_end) / np.subtract(end, start), 0, 1))
+        since_start, since_end = np.interp([time - start, time - end], self._knots, self._spent)
+        return np.asarray(np.minimum(np.maximum((since_start - since_end) / (end - start), 0), 1))
 
     def held(self, time: float) -> Floats:
         """(kinds,) persons at `time` (s), which is after they all came."""
+        if not len(self._spans):
+            return np.zeros(self._persons.shape[1])
         return np.asarray(
             self.still_held(self._spans[:, 0], self._spans[:, 1], time) @ self._persons
         )

@@ -24,28 +24,32 @@ def place_crowds(network: Network, in_doors: Mask, on_lines: Mask) -> csc_array:
     scenario, graph = network.scenario, network.graph
     spreader = cache(lambda: Spreader(network.operators))
 
-    def at_positions(level: int, shape: BaseGeometry, barred: Mask) -> Floats:
-        """The persons in each cell, for one at each point of `shape`."""
+    def at_positions(level: int, shape: BaseGeometry, barred: Mask) -> tuple[Ints, Floats]:
+        """Some nodes and the persons in their cells, for one at each point of `shape`."""
         positions, spread = shapely.get_coordinates(shape), spreader()
         triangle, spread.gain = (
             network.mesh.locate(level, positions)[0],
             ~barred[network.mesh.node] * 1.0,
         )
         density = spread(positions, triangle, 0 * triangle, 1, np.ones((len(positions), 1)))
-        return network.operators.to_nodes(density[0, :, 0] * network.operators.point_area)
+        persons = network.operators.to_nodes(density[0, :, 0] * network.operators.point_area)
+        return np.flatnonzero(persons), persons[persons != 0]
 
     rows = [np.empty(0, int)]
     amounts: list[Floats] = [np.empty(0)]
     for crowd in network.building.crowds:
         if crowd.people == 0:
-            persons: Floats = np.empty(0)
+            nodes, persons = rows[0], amounts[0]
         elif crowd.shape.area == 0:
-            persons = at_positions(crowd.level, crowd.shape, on_lines)
-        elif not (persons := _over_area(network, crowd, in_doors)).any():
-            middle = crowd.shape.representative_point()
-            persons = crowd.people * at_positions(crowd.level, middle, in_doors)
-        rows.append(np.flatnonzero(persons))
-        amounts.append(persons[rows[-1]])
+            nodes, persons = at_positions(crowd.level, crowd.shape, on_lines)
+        else:
+            nodes, persons = _over_area(network, crowd, in_doors)
+            if not persons.any():
+                middle = crowd.shape.representative_point()
+                nodes, one = at_positions(crowd.level, middle, in_doors)
+                persons = crowd.people * one
+        rows.append(nodes[persons != 0])
+        amounts.append(persons[persons != 0])
     first = np.cumsum([len(row) for row in rows], dtype=np.int32)
     shape = len(graph.area), len(scenario.crowds)
     placed = csc_array(
@@ -88,7 +92,8 @@ def _within_jam(network: Network, persons: csc_array, barred: Mask) -> csc_array
     return csc_array((diags_array(1 - shares.sum(axis=0)) + shares) @ persons)
 
 
-def _over_area(network: Network, crowd: Occupancy, barred: Mask) -> Floats:
+def _over_area(network: Network, crowd: Occupancy, barred: Mask) -> tuple[Ints, Floats]:
+    """Some nodes, and the persons in their cells."""
     operators = network.operators
     if crowd.profile is None:
         nodes, share = operators.cover(crowd)
@@ -96,10 +101,7 @@ def _over_area(network: Network, crowd: Occupancy, barred: Mask) -> Floats:
         nodes = np.arange(len(barred))
         share = operators.to_nodes(crowd.profile.density * operators.point_area) / operators.area
     share, area = share * ~barred[nodes], network.graph.area[nodes]
-    persons = np.zeros(len(barred))
-    if share.any():
-        persons[nodes] = crowd.people * share * area / (share @ area)
-    return persons
+    return nodes, crowd.people * share * area / (share @ area) if share.any() else share
 
 
 @kernel

@@ -18,7 +18,7 @@ def with_density(
     """
     operators, mesh, own = network.operators, network.mesh, streams.group == group
     wanted = operators.to_nodes(given * operators.point_area) / operators.area
-    walking = wanted - crowds.density @ crowds.waiting[:, group]
+    walking = wanted - crowds.weighted(crowds.waiting[:, group])
     was = present[:, own].sum(axis=1, keepdims=True)
     mix = np.where(was > 0, present[:, own] / np.maximum(was, 1e-300), streams.share[own])
     density = present.copy()

@@ -52,9 +52,10 @@ class Servers:
     @property
     def density(self) -> Floats:
         """(nodes, streams) of those who are being served."""
-        amounts = np.zeros((len(self._area), len(self._streams.leg)))
-        np.add.at(amounts, self.service.node, self.service.held)
-        return amounts / self._area[:, None]
+        density, node = np.zeros((len(self._area), len(self._streams.leg))), self.service.node
+        np.add.at(density, node, self.service.held)
+        density[node] /= self._area[node, None]
+        return density
 
     def timed(self, time: float) -> float:
         """The persons whose service has yet to end at `time` (s)."""

@@ -32,7 +32,8 @@ from pflow.continuum.single_file import limit_speeds, single_file
 from pflow.continuum.stabilisation import Stabiliser, diffusing
 from pflow.continuum.state import FACTOR, WAITING, allocate
 from pflow.continuum.staying import Stays
-from pflow.continuum.streams import FREE, Streams, by_group
+from pflow.continuum.streams import FREE, Streams, add_by_group
+from pflow.continuum.sums import one_to_one
 from pflow.continuum.transport import advance
 from pflow.continuum.trips import TripLog
 from pflow.continuum.visiting import Visitors
@@ -191,9 +192,9 @@ class Continuum:
         return [*standing, self._servers.density] if self._servers else standing
 
     def _present(self) -> Floats:
-        """(nodes, streams) persons/m² who have started."""
+        """The (nodes, streams) density of all who have started."""
         fallen = [self._doses.fallen] if self._doses and self._doses.has_fallen else []
-        return self._streams.persons(sum([*self._held(), *fallen], self._state.density))
+        return sum([*self._held(), *fallen], self._state.density)
 
     def _left(self) -> list[float]:
         return self._tally.remaining(self._present(), self._lifts)
@@ -323,9 +324,8 @@ class Continuum:
         advance(graph, laws, gates, self._file, *joining, state, blocks, schedule, steps, self.pool)
         self._stops = Stops(self._stops.at_shut, self._directions.times, float(seconds))
         self._refuges.turn_back(state, self.time + seconds)
-        moved = self._streams.persons(self._moved)
-        self._tally.add(moved)
-        self._visitors.add(moved)
+        self._tally.add(state.moved)
+        self._visitors.add(state.moved)
         if self._log:
             self._log.follow(state, self.time, seconds)
         self._sources.settle()
@@ -357,7 +357,7 @@ class Continuum:
         inlets, route = self._sources.inlets, self._streams.laws.route
         times = np.array([each.walk_when_empty(self.time) for each in self.routes])[route].T
         times += self.journeys.to_come[self._streams.leg]
-        inside = self.network.graph.area @ (times * self._present()).sum(axis=1)
+        inside = self.network.graph.area @ self._streams.persons(times * self._present()).sum(1)
         return float(inside + self._sources.to_come @ times[inlets.node, inlets.stream])
 
     def _busy(self) -> Floats:
@@ -390,9 +390,9 @@ class Continuum:
         seeking = self._state.density @ np.isin(self._streams.leg, list(self.journeys.stays))
         return np.asarray((np.sum(held, axis=(0, 2)) + seeking)[self.network.mesh.node])
 
-    def harm(self) -> Harm:
+    def harm(self) -> Harm | None:
         assert self._doses is not None
-        return self._doses.harm()
+        return self._doses.harm() if self._doses.has_begun else None
 
     def held_up(self) -> Floats:
         graph, active = self.network.graph, self._schedule.active
@@ -407,10 +407,11 @@ class Continuum:
         ]
 
     def density(self) -> Floats:
-        node = self.network.mesh.node
-        density = by_group(self._present(), self._streams.group, node)
-        if self._crowds.is_anyone_waiting:
-            density += (self._crowds.density @ self._crowds.waiting).take(node, axis=0).T
+        node, streams, crowds = self.network.mesh.node, self._streams, self._crowds
+        density = np.zeros((crowds.waiting.shape[1], len(node)))
+        add_by_group(self._present(), streams.group, streams.space, node, density)
+        if crowds.is_anyone_waiting:
+            add_by_group(crowds.unstarted, *one_to_one(len(density)), node, density)
         return density
 
     def set_density(self, density: Floats, group: int) -> None:

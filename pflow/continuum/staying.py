@@ -5,6 +5,7 @@ Each of these is a transfer at one node, between a stream and those who stand, s
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -57,6 +58,11 @@ class Stays:
             for room, own in self._in_room.items()
         }
         self.standing: Floats = np.zeros((len(self._area), len(streams.leg)))
+        self._cells = {
+            key: room.nodes[:, None] * np.intp(len(streams.leg)) + self._in_room[key]
+            for key, room in rooms.items()
+        }
+        """Of each room, its (nodes, streams) as flat indices."""
         self._handed: Floats = np.zeros(len(streams.leg))
         self.changes = [stay.until for stay in journeys.stays.values() if stay.until is not None]
         """When stays end for everyone, s."""
@@ -64,10 +70,9 @@ class Stays:
     def _streams_of(self, legs: list[int]) -> Ints:
         return np.flatnonzero(np.isin(self._streams.leg, legs))
 
-    def _persons(self, density: Floats, streams: Ints) -> Floats:
+    def _persons(self, density: Floats) -> Floats:
         """(streams,) who stand or walk."""
-        amounts = self._area @ (self.standing[:, streams] + density[:, streams])
-        return np.asarray(amounts / self._streams.space[streams])
+        return self._streams.persons(self._area @ (self.standing + density))
 
     def book(self, start: float, end: float) -> None:
         """Start the clock of those who have entered their zone between two times (s)."""
@@ -84,83 +89,91 @@ class Stays:
     def beyond_outlines(self) -> Floats:
         """(zones, groups) who stand in a zone, in the part of a cell that the mesh has outside."""
         found = np.zeros((len(self._zones), len(self._streams.leg)))
-        for (zone, _), room, own in (
-            (key, r, self._in_room[key]) for key, r in self._rooms.items()
-        ):
+        for key, room in self._rooms.items():
             nodes, outside = room.nodes[: room.inside], 1 - room.share[: room.inside]
-            standing = self.standing[np.ix_(nodes, own)]
-            found[self._zones.index(zone), own] += (self._area[nodes] * outside) @ standing
+            standing = self.standing.take(self._cells[key][: room.inside])
+            zone, own = self._zones.index(key[0]), self._in_room[key]
+            found[zone, own] += (self._area[nodes] * outside) @ standing
         return self._streams.persons(found) @ self._streams.to_groups
 
     def release(
         self, time: float, interval: float, density: Floats, admitted: Callable[[], Floats]
     ) -> None:
         """Hand on those whose stay ends about `time` (s), or whom a train or a zone calls."""
-        middle = time + interval / 2
+        middle, present = time + interval / 2, self._persons(density)
+        set_off = partial(self._set_off, density, present, middle)
         for leg, stay in self._journeys.stays.items():
             own = self._of_leg[leg]
             if stay.delay:
-                present = self._persons(density, own)
-                self._set_off(density, own, present - self._lags[leg].held(middle), middle)
+                set_off(own, present[own] - self._lags[leg].held(middle))
             elif stay.until is not None and time >= stay.until:
-                self._set_off(density, own, np.full(len(own), math.inf), middle)
+                set_off(own, np.full(len(own), math.inf))
         for name, train in self._trains.items():
             own = self._for_train[name]
-            waiting, called = self._persons(density, own), own + 1
-            if train.has_left(time, waiting.sum(), self._persons(density, called).sum()):
-                density[:, own] += density[:, called]
-                density[:, called] = 0
+            waiting, called = present[own], own + 1
+            if train.has_left(time, waiting.sum(), present[called].sum()):
+                for each in (density, present):
+                    each[..., own] += each[..., called]
+                    each[..., called] = 0
                 for k in own:
                     self._tracers.swarm.stream[self._tracers.on(k + 1)] = k
             elif persons := train.call(time, waiting.sum(), admitted):
-                self._set_off(density, own, waiting * persons / waiting.sum(), middle)
+                set_off(own, waiting * persons / waiting.sum())
         for zone, holds in self._journeys.holds.items():
             own = self._in_room[zone, True]
-            waiting = self._persons(density, own)
-            room = holds - self._persons(density, np.append(own + 1, own + 2)).sum()
-            going = waiting * np.clip(room / max(waiting.sum(), 1e-100), 0, 1)
-            self._set_off(density, own, going, middle)
+            waiting, room = present[own], holds - present[np.append(own + 1, own + 2)].sum()
+            set_off(own, waiting * min(max(room / max(waiting.sum(), 1e-100), 0), 1))
 
-    def _set_off(self, density: Floats, streams: Ints, persons: Floats, time: float) -> None:
-        """Those who stand came first, and so go first."""
-        for k, amount in zip(streams, persons * self._streams.space[streams], strict=True):
-            shares, gone = self._streams.transfers.share[k], []
+    def _set_off(
+        self, density: Floats, present: Floats, time: float, streams: Ints, persons: Floats
+    ) -> None:
+        """Those who stand came first, and so go first. Keeps those `present` in each up to date."""
+        for k, going in zip(streams.tolist(), persons.tolist(), strict=True):
+            if going <= 0 or present[k] <= 0:
+                continue
+            amount, shares = going * self._streams.space[k], self._streams.transfers.share[k]
+            left = np.zeros(len(density))
             for origin in (self.standing[:, k], density[:, k]):
                 if amount > 0 and (there := self._area @ origin) > 0:
                     leaving = origin * min(amount / there, 1)
                     origin -= leaving
-                    for onward in np.flatnonzero(shares):
+                    for onward in shares.nonzero()[0]:
                         density[:, onward] += shares[onward] * leaving
                     amount -= there
-                    gone.append(leaving)
-            if gone and len(due := self._tracers_due(density, k, time)):
-                self._tracers.send_on(due, self._area * sum(gone))
+                    left += leaving
+            gone = min(going, present[k])
+            present[k] -= gone
+            present += gone * shares
+            if left.any() and len(due := self._tracers_due(k, present[k], time)):
+                self._tracers.send_on(due, self._area * left)
 
-    def _tracers_due(self, density: Floats, k: int, time: float) -> Ints:
-        """Those of stream k whose own stay is over by `time` (s), or else whose turn has come."""
+    def _tracers_due(self, k: int, waiting: float, time: float) -> Ints:
+        """Those of stream k whose own stay is over by `time` (s), or else whose turn has come.
+
+        So many persons are still `waiting` in it.
+        """
         own, swarm = self._tracers.on(k), self._tracers.swarm
         if k in self._lasts:
             return own[swarm.entered[own] + self._lasts[k][own % self._tracers.samples] <= time]
-        waiting = self._area @ (self.standing[:, k] + density[:, k])
-        return own[swarm.turn[own] <= self._streams.transfers.handed[k - 1] - waiting]
+        called = self._streams.transfers.handed[k - 1] - waiting * self._streams.space[k]
+        return own[swarm.turn[own] <= called]
 
     def settle(self, density: Floats, routes: Sequence[Route]) -> None:
         """Stand those who are on a vacant place, and aim the `routes` of the rest at the others."""
-        transfers = self._streams.transfers
+        transfers, taken_up = self._streams.transfers, self._area @ (self.standing + density)
         for key, room in self._rooms.items():
-            own, area = self._in_room[key], self._area[room.nodes]
-            present = float(self._persons(density, own) @ self._streams.space[own])
-            cells = np.ix_(room.nodes, own)
-            room.taken = self.standing[cells].sum(axis=1) * area
-            walking = density[cells].sum(axis=1) * area
+            cells, area = self._cells[key], self._area[room.nodes]
+            present = float(taken_up[self._in_room[key]].sum())
+            standing, walkers = self.standing.take(cells), density.take(cells)
+            room.taken, walking = standing.sum(axis=1) * area, walkers.sum(axis=1) * area
             share = np.minimum(room.vacancy(present) / np.maximum(walking, 1e-100), 1)
-            stopping = density[cells] * share[:, None]
-            density[cells] -= stopping
-            self.standing[cells] += stopping
+            stopping = walkers * share[:, None]
+            density.put(cells, walkers - stopping)
+            self.standing.put(cells, standing + stopping)
             room.taken += walking * share
             if stopping.any():
                 shares = np.zeros((len(share), density.shape[1]))
-                shares[:, own] = share[:, None]
+                shares[:, self._in_room[key]] = share[:, None]
                 self._tracers.take(room.nodes, shares, STANDING)
             reach = self._journeys.aim(routes, key, room, present)
             entries = self._entries[key]

@@ -11,7 +11,8 @@ import numpy as np
 from pflow.arrays import Floats, Ints, Mask
 from pflow.continuum.speed_classes import speed_classes
 from pflow.diagrams import Diagram
-from pflow.kernels.jit import bare_kernel, kernel, part
+from pflow.kernels.jit import bare_kernel, part
+from pflow.kernels.threads import chunk
 from pflow.network import Network
 from pflow.routing import Journeys
 from pflow.routing.standing import StandingRoom
@@ -28,6 +29,9 @@ is faster, the room in a cell limits what enters it.
 _ALL_BUT, _SLACK, _SHORT = 0.99, 0.45, 0.1
 """A free flow has at least the first share of the free speed, and at most the second of the peak
 flow, so that it could not fill a cell in one step. The third is the length (m) of a short edge."""
+
+_CACHED = 256
+"""Nodes whose densities stay in the fastest cache while their streams are read in turn."""
 
 SPEED, DEMAND, SUPPLY = 0, 1, 2
 """The rows that a diagram has in `Laws.tables`."""
@@ -163,6 +167,10 @@ class Streams:
         """(..., streams) densities or fluxes as they are transported, in persons."""
         return amounts / self.space if self._is_weighted else amounts
 
+    def taken_up(self, persons: Floats) -> Floats:
+        """The reverse of `persons`."""
+        return persons * self.space if self._is_weighted else persons
+
     def law(self, terrains: list[Ints]) -> Ints:
         """(nodes, streams) the row of the constants that holds, on each route's terrain."""
         terrain = np.column_stack(terrains)[:, self.laws.route]
@@ -174,17 +182,18 @@ class Streams:
         """(nodes, groups) the mean f_k(ρ), m/s, at the total `density`."""
         speeds = np.empty((len(density), len(self.group)))
         _speeds(self.laws, self.law(terrains), density, speeds)
-        return speeds * self.share @ self.to_groups
+        speeds *= self.share
+        return speeds @ self.to_groups
 
 
-@kernel
-def by_group(density: Floats, group: Ints, node: Ints) -> Floats:
-    """The (groups, points) sums of the (nodes, streams) `density`."""
-    out = np.zeros((group.max() + 1, len(node)))
-    for k in range(len(group)):
-        for point in range(len(node)):
-            out[group[k], point] += density[np.uint32(node[point]), k]
-    return out
+@bare_kernel
+def add_by_group(density: Floats, group: Ints, space: Floats, node: Ints, sums: Floats) -> None:
+    """Add the persons/m² of a (nodes, streams) `density` to the (groups, points) `sums`."""
+    for begin in range(0, len(node), _CACHED):
+        for k in range(len(group)):
+            own, each = np.uint64(group[k]), 1 / space[k]
+            for point in chunk(begin, min(begin + _CACHED, len(node))):
+                sums[own, point] += density[np.uint32(node[point]), k] * each
 
 
 @bare_kernel

@@ -1,5 +1,6 @@
 """Weighted sums over nodes or edges, for each stream. SciPy takes longer to begin than to add."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,15 +32,33 @@ def weights_of(matrix: csr_array) -> Weights:
     return Weights(first, column, matrix.data.astype(float))
 
 
-@bare_kernel
-def add_sums(weights: Weights, values: Floats, kind: Ints, sums: Floats) -> None:
-    """Add `weights` × `values` to the (rows, kinds) `sums`, each stream to its `kind`.
+@cache
+def one_to_one(columns: int) -> tuple[Ints, Floats]:
+    """The kinds and the spaces that leave so many `columns` as they are."""
+    return np.arange(columns), np.ones(columns)
 
-    Any further rows of the `weights` are left out.
+
+def add_product(weights: Weights, values: Floats, sums: Floats) -> None:
+    """As `add_sums`, with a kind for each column of the `values`."""
+    add_sums(weights, np.ascontiguousarray(values), *one_to_one(values.shape[1]), sums)
+
+
+@bare_kernel
+def add_sums(weights: Weights, values: Floats, kind: Ints, space: Floats, sums: Floats) -> None:
+    """Add `weights` × `values` / `space` to the (rows, kinds) `sums`, each stream to its `kind`.
+
+    Any further rows of the `weights` are left out. Four sums side by side take as long as one.
     """
+    last = len(kind) - 1
     for row in chunk(0, len(sums)):
-        for k in range(len(kind)):
-            total = 0.0
+        for k in range(0, len(kind) if weights.first[row] < weights.first[row + 1] else 0, 4):
+            ka, kb = np.uint64(k), np.uint64(min(k + 1, last))
+            kc, kd = np.uint64(min(k + 2, last)), np.uint64(min(k + 3, last))
+            a = b = c = d = 0.0
             for index in range(weights.first[row], weights.first[row + 1]):
-                total += weights.weight[index] * values[weights.column[index], k]
-            sums[row, kind[k]] += total
+                weight, i = weights.weight[index], weights.column[index]
+                a, b = a + weight * values[i, ka], b + weight * values[i, kb]
+                c, d = c + weight * values[i, kc], d + weight * values[i, kd]
+            for stream in range(k, min(k + 4, len(kind))):
+                sums[row, kind[stream]] += a / space[stream]
+                a, b, c = b, c, d

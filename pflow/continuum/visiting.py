@@ -5,18 +5,20 @@ across each is net. So a stream that only brushes past a doorway does not enter 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array, vstack
 from shapely.geometry.base import BaseGeometry
 
-from pflow.arrays import Floats, Ints
+from pflow.arrays import Floats, Ints, distinct
 from pflow.continuum.arrivals import Crowds, Sources
 from pflow.continuum.streams import Streams
-from pflow.continuum.sums import add_sums, matrix_of, weights_of
+from pflow.continuum.sums import add_product, add_sums, matrix_of, weights_of
+from pflow.fem.operators import Graph
 from pflow.model import Visits
 from pflow.network import Network
 from pflow.plan.geometry import (
@@ -31,7 +33,7 @@ from pflow.plan.geometry import (
     segments_of,
     unit,
 )
-from pflow.plan.place import Place, share_within
+from pflow.plan.place import Place, meeting, share_within
 from pflow.triangles import sides
 
 PIECE = 4.0
@@ -43,6 +45,9 @@ _STRAIGHT = math.cos(math.radians(30))
 _INSET = 1e-4
 """m by which a zone's outline is moved inwards, off the points that it runs through."""
 
+_TILE = 32.0
+"""m. Zones are cut from tiles of the floor, as a cut takes as long as there are walls."""
+
 _WHOLE, _NONE = 0.99, 1e-6
 """Shares of a cell, or of a crowd or source, that count as all of it and as none."""
 
@@ -51,10 +56,11 @@ class _Fence(NamedTuple):
     """A zone as the mesh has it: the `nodes` in it, and the pieces of its outline on the floor."""
 
     nodes: Ints
-    inward: csr_array
-    """(pieces, edges) weights; times the fluxes, the net flow in."""
-    beside: csr_array
-    """(pieces, its nodes) shares each node out among the pieces next to it."""
+    pieces: int
+    inward: tuple[Ints, Ints, Floats]
+    """Pieces, edges and weights; times the fluxes, the net flow in."""
+    beside: tuple[Ints, Ints, Floats]
+    """Pieces, nodes and shares, by which each node belongs to the pieces next to it."""
 
 
 class Visitors:
@@ -69,50 +75,46 @@ class Visitors:
     ) -> None:
         building, graph = network.building, network.graph
         self._streams, self._crowds, self._sources = streams, crowds, sources
-        legs = np.eye(len(streams.journeys.legs))
+        legs, levels = np.eye(len(streams.journeys.legs)), len(building.levels)
         self._to_legs = legs[streams.leg]
-        self._first_leg = crowds.to_groups[:, streams.journeys.group] * streams.journeys.entry
         placed = csr_array(crowds.density * graph.area[:, None])
         positions = network.operators.places if building.zones else np.empty((0, 2))
         places = [Place(level=i, shape=level.walkable) for i, level in enumerate(building.levels)]
         places += building.zones.values()
-        fences = [_of_zone(network, name, positions) for name in building.zones]
-        nodes_in = [_nodes_on(network, level) for level in range(len(building.levels))]
-        nodes_in += [fence.nodes for fence in fences]
+        floors = [_in_tiles(level.walkable) for level in building.levels]
+        fences = [_of_zone(network, name, positions, floors) for name in building.zones]
+        inside = [fence.nodes for fence in fences]
+        holds = _rows([*(_nodes_on(network, level) for level in range(levels)), *inside], graph)
+        is_own = np.zeros((len(places), len(building.sources)), bool)
+        for place, source in meeting(places, building.sources).T:
+            is_own[place, source] = share_within(building.sources[source], places[place]) > _NONE
+        exact = building.people_in_zones
+        is_resident = exact.toarray() > _NONE * crowds.people
 
         # The ways into each place: the ends of stairs, its own sources, and a zone's pieces.
         ends = [end.edges for both in network.stair_ends.values() for end in both]
         end_of = np.repeat(np.arange(len(ends)), [len(edges) for edges in ends])
         on_stairs = np.concatenate([np.empty(0, int), *ends])
-        by_edges, by_inlets, by_starting, waiting = [], [], [], []
-        into: list[int] = []
-        for index, (place, nodes) in enumerate(zip(places, nodes_in, strict=True)):
-            holds = np.zeros(len(graph.area))
-            holds[nodes] = 1
-            tail, head = holds[graph.ends[on_stairs].T]
-            at = np.flatnonzero(tail != head)
-            by_edges.append((len(into) + end_of[at], on_stairs[at], (head - tail)[at]))
-            fed = np.flatnonzero(holds[sources.inlets.node])
-            is_own = np.array([share_within(s, place) > _NONE for s in building.sources], bool)
-            own = is_own[sources.source_of_inlet[fed]]
-            by_inlets.append((len(into) + len(ends), fed[own], 1.0))
-            into += [index] * (len(ends) + 1)
-            if index < len(building.levels):
-                continue
+        ways = len(ends) + 1 + np.array([0] * levels + [fence.pieces for fence in fences])
+        into, first = np.repeat(np.arange(len(places)), ways), ways.cumsum() - ways
+        tail, head = graph.ends[on_stairs].T
+        steps = (holds[:, head] - holds[:, tail]).tocoo()
+        by_edges = [(first[steps.row] + end_of[steps.col], on_stairs[steps.col], steps.data)]
+        shares = []
+        for row, fence in zip(first[levels:] + len(ends) + 1, fences, strict=True):
+            by_edges.append((row + fence.inward[0], *fence.inward[1:]))
+            shares.append((row + fence.beside[0], *fence.beside[1:]))
+        beside = matrix_of(shares, (len(into), len(graph.area)))
 
-            fence, spilt = fences[index - len(building.levels)], fed[~own]
-            exact = np.array([crowd.people_in(place) for crowd in building.crowds], float)
-            is_resident, on_mesh = exact > _NONE * crowds.people, placed[nodes]
-            waiting.append((on_mesh.sum(axis=0) * is_resident, exact))
-            inward, starting = (
-                fence.inward.tocoo(),
-                coo_array(fence.beside @ on_mesh * ~is_resident),
-            )
-            beside = fence.beside[:, nodes.searchsorted(sources.inlets.node[spilt])].tocoo()
-            by_edges.append((len(into) + inward.row, inward.col, inward.data))
-            by_inlets.append((len(into) + beside.row, spilt[beside.col], beside.data))
-            by_starting.append((len(into) + starting.row, starting.col, starting.data))
-            into += [index] * inward.shape[0]
+        fed, spilt = (each[:, sources.inlets.node].tocoo() for each in (holds, beside))
+        own = is_own[fed.row, sources.source_of_inlet[fed.col]]
+        strays = ~is_own[into[spilt.row], sources.source_of_inlet[spilt.col]]
+        by_inlets = [
+            (first[fed.row] + len(ends), fed.col, own),
+            (spilt.row, spilt.col, spilt.data * strays),
+        ]
+        put = (beside @ placed).tocoo()
+        by_starting = [(put.row, put.col, put.data * ~is_resident[into[put.row] - levels, put.col])]
 
         every = (
             matrix_of(by_edges, (len(into), len(graph.ends))),
@@ -120,35 +122,42 @@ class Visitors:
             matrix_of(by_starting, (len(into), len(building.crowds))),
         )
         used = np.flatnonzero(sum(np.diff(rows.indptr) for rows in every))
-        inward, self._by_inlets, self._by_starting = (rows[used] for rows in every)
-        self._by_edges, self._entered = weights_of(inward), np.zeros((len(used), len(legs)))
-        self._place = np.repeat(np.array(into)[used], len(legs))
-        self._waiting = np.reshape(waiting, (len(fences), 2, len(building.crowds))).swapaxes(0, 1)
+        self._by_edges, self._by_inlets, self._by_starting = (weights_of(r[used]) for r in every)
+        self._entered = np.zeros((len(used), len(legs)))
+        self._place = np.repeat(into[used], len(legs))
 
-        inside = [fence.nodes for fence in fences]
+        on_mesh = csr_array(holds[levels:] @ placed * is_resident)
+        self._waiting = weights_of(vstack([on_mesh, on_mesh, exact], format="csr"))
+        """(3 × zones, crowds) persons at the start: `inside`, `well_inside` and `unstarted`."""
         inside += [
             np.intersect1d(nodes, covered[share > _WHOLE])
             for nodes, (covered, share) in zip(inside, network.zones.values(), strict=True)
         ]
-        nodes = np.concatenate([np.empty(0, int), *inside])
-        first = np.cumsum([0, *map(len, inside)])
-        self._areas = csr_array((graph.area[nodes], nodes, first), (len(inside), len(graph.area)))
+        self._areas = weights_of(csr_array(_rows(inside, graph) * graph.area))
+        self._zones, self._as_one = len(fences), 0 * streams.leg
 
     def add(self, moved: Floats) -> None:
-        """Book the persons `moved` along each edge in one interval."""
-        add_sums(self._by_edges, moved, self._streams.leg, self._entered)
+        """Book what has `moved` along each edge in one interval, as it is transported."""
+        add_sums(self._by_edges, moved, self._streams.leg, self._streams.space, self._entered)
 
     def visits(self, density: Floats) -> Visits:
-        started, entered = self._crowds.started, self._entered.copy()
-        if self._by_inlets.nnz:
-            entered += self._by_inlets @ self._sources.taken(self._to_legs)
-        if self._by_starting.nnz:
-            entered += self._by_starting @ (started[:, None] * self._first_leg)
-        inside = well_inside = exact = np.empty(0)
-        if self._areas.shape[0]:
-            on_mesh, exact = self._waiting @ (1 - started)
-            inside, well_inside = (self._areas @ density).sum(axis=1).reshape(2, -1) + on_mesh
-        return Visits(self._place, entered.ravel(), inside, well_inside, exact)
+        started, entered = self._crowds.started[:, None], self._entered.copy()
+        if len(self._by_inlets.column):
+            add_product(self._by_inlets, self._sources.taken(self._to_legs), entered)
+        if len(self._by_starting.column):
+            add_product(self._by_starting, started * self._crowds.first_leg, entered)
+        persons = np.zeros((3 * self._zones, 1))
+        if self._zones:
+            add_product(self._waiting, 1 - started, persons)
+            on_mesh = persons[: 2 * self._zones]
+            add_sums(self._areas, density, self._as_one, self._streams.space, on_mesh)
+        return Visits(self._place, entered.ravel(), *persons.reshape(3, self._zones))
+
+
+def _rows(nodes: list[Ints], graph: Graph) -> csr_array:
+    """(sets, nodes) 1 at each of some sets of `nodes`."""
+    columns, first = np.concatenate([np.empty(0, int), *nodes]), np.cumsum([0, *map(len, nodes)])
+    return csr_array((np.ones(len(columns)), columns, first), (len(nodes), len(graph.area)))
 
 
 def _nodes_on(network: Network, level: int) -> Ints:
@@ -158,28 +167,45 @@ def _nodes_on(network: Network, level: int) -> Ints:
     return network.nodes_of[stairs[level]] if level in stairs else mesh.node[mesh.level == level]
 
 
-def _of_zone(network: Network, name: str, positions: Floats) -> _Fence:
+_Floor = Callable[[BaseGeometry], BaseGeometry]
+
+
+def _in_tiles(walkable: BaseGeometry) -> _Floor:
+    """A function that gives the part of `walkable` in a shape."""
+    tiles = cache(lambda *corners: areas(walkable & shapely.box(*corners)))
+
+    def within(shape: BaseGeometry) -> BaseGeometry:
+        low, high = np.reshape(shape.bounds, (2, 2)) / _TILE
+        return tiles(*np.floor(low - 0.01) * _TILE, *np.ceil(high + 0.01) * _TILE) & shape
+
+    return within
+
+
+def _of_zone(network: Network, name: str, positions: Floats, floors: list[_Floor]) -> _Fence:
     """A zone so small that it may lie between the edges stands for the cell that has most of it."""
     zone, (covered, share) = network.building.zones[name], network.zones[name]
-    walkable, shape = network.building.levels[zone.level].walkable, zone.shape
+    floor_in, shape = floors[zone.level], zone.shape
     best = covered[share.argmax()]
     is_small = shapely.minimum_bounding_radius(shape) ** 2 < network.graph.area[best]
     if is_small and not shapely.contains_xy(shape, *positions[covered].T).any():
-        shape = walkable & shapely.Point(positions[best]).buffer(100 * _INSET, cap_style="square")
+        shape = floor_in(shapely.Point(positions[best]).buffer(100 * _INSET, cap_style="square"))
 
-    around, grown = walkable & shape.envelope.buffer(100 * _INSET), shape.buffer(_INSET / 10)
+    around, grown = floor_in(shape.envelope.buffer(100 * _INSET)), shape.buffer(_INSET / 10)
     outside = areas((around - grown).buffer(_INSET, join_style="mitre", mitre_limit=2))
     x, y = positions[covered].T
     nodes = covered[shapely.intersects_xy(grown, x, y) & ~shapely.intersects_xy(outside, x, y)]
     straight = list(_sides(areas(shape).boundary & outside))
     if not straight:
-        return _Fence(nodes, csr_array((0, len(network.graph.ends))), csr_array((0, len(nodes))))
+        nothing = nodes[:0], nodes[:0], np.empty(0)
+        return _Fence(nodes, 0, nothing, nothing)
 
     rim = segments_of(outside)
     rim = rim[shapely.dwithin(shape, shapely.linestrings(rim), 5 * _INSET)]
     edges, sign, points = _crossings(network, zone.level, rim)
-    crossings = csr_array((sign, (range(len(edges)), edges)), (len(edges), len(network.graph.ends)))
-    return _Fence(nodes, _pieces(straight, points) @ crossings, _pieces(straight, positions[nodes]))
+    count, piece, share = _pieces(straight, np.vstack([points, positions[nodes]]))
+    crossing, node = slice(len(edges)), slice(len(edges), None)
+    inward = piece[crossing].ravel(), edges.repeat(2), (share[crossing] * sign[:, None]).ravel()
+    return _Fence(nodes, count, inward, (piece[node].ravel(), nodes.repeat(2), share[node].ravel()))
 
 
 def _sides(outline: BaseGeometry) -> Iterator[BaseGeometry]:
@@ -195,8 +221,8 @@ def _sides(outline: BaseGeometry) -> Iterator[BaseGeometry]:
                 first = last
 
 
-def _pieces(straight: list[BaseGeometry], positions: Floats) -> csr_array:
-    """(pieces, positions) shares each position between the two nearest pieces of its nearest side.
+def _pieces(straight: list[BaseGeometry], positions: Floats) -> tuple[int, Ints, Floats]:
+    """The number of pieces, and the (positions, 2) nearest of the nearest side, with their shares.
 
     Pieces that blend into each other even out the steps that the mesh makes along a side.
     """
@@ -205,15 +231,15 @@ def _pieces(straight: list[BaseGeometry], positions: Floats) -> csr_array:
     side = shapely.STRtree(lines).nearest(points)
     at = shapely.line_locate_point(lines[side], points, normalized=True) * count[side] - 0.5
     at = at.clip(0, count[side] - 1) + (count.cumsum() - count)[side]
-    rows, weights = np.append(np.floor(at), np.ceil(at)).astype(int), np.append(1 - at % 1, at % 1)
-    return csr_array((weights, (rows, np.tile(range(len(at)), 2))), (count.sum(), len(at)))
+    nearest = np.column_stack([np.floor(at), np.ceil(at)]).astype(int)
+    return int(count.sum()), nearest, np.column_stack([1 - at % 1, at % 1])
 
 
 def _crossings(network: Network, level: int, rim: Floats) -> tuple[Ints, Floats, Floats]:
     """Each crossing of the segments `rim` by an edge: the edge, +1 from the left, and the point."""
     mesh, operators = network.mesh, network.operators
     near = mesh.triangles_near(Place(level=level, shape=shapely.MultiLineString(list(rim))))
-    edges = np.unique(operators.edge_of(sides(mesh.triangles[near])))
+    edges = distinct(operators.edge_of(sides(mesh.triangles[near])))
     lines = mesh.points[operators.sides[edges]]
     tree = shapely.STRtree(shapely.linestrings(lines))
     segment, edge = tree.query(shapely.linestrings(rim), "dwithin", _INSET)

@@ -7,7 +7,7 @@ import shapely
 from scipy.sparse import coo_array, csr_array
 from scipy.spatial import KDTree
 
-from pflow.arrays import Floats, Ints
+from pflow.arrays import Floats, Ints, distinct
 from pflow.fem.operators import Operators
 from pflow.plan.place import Place
 from pflow.triangles import sides
@@ -25,9 +25,14 @@ def cuts(operators: Operators, lines: Sequence[Place]) -> tuple[csr_array, csr_a
     if not lines:
         return csr_array(shape), csr_array(shape)
 
-    nearby = mesh.triangles[np.unique(np.concatenate([mesh.triangles_near(x) for x in lines]))]
-    corners = np.unique(nearby)
-    candidates = np.unique(operators.edge_of(sides(nearby)))
+    found = (
+        mesh.triangles_near(Place(level=on, shape=shapely.GeometryCollection(shapes)))
+        for on in {line.level for line in lines}
+        if (shapes := [line.shape for line in lines if line.level == on])
+    )
+    nearby = mesh.triangles[np.sort(np.concatenate(list(found)))]
+    corners = distinct(nearby)
+    candidates = distinct(operators.edge_of(sides(nearby)))
     # Levels overlap in plan, so the searches lay them side by side.
     shift = np.arange(mesh.level.max() + 1)[:, None] * np.array([np.ptp(mesh.points) + 1, 0])
     parts, owner = shapely.get_parts([line.shape for line in lines], return_index=True)
@@ -67,13 +72,14 @@ def cuts(operators: Operators, lines: Sequence[Place]) -> tuple[csr_array, csr_a
     ends = operators.sides[candidates]
     tree = shapely.STRtree(shapely.linestrings(mesh.points[ends] + shift[mesh.level[ends]]))
     paths = shapely.linestrings(np.stack([tail, head], axis=1) + shift[level[piece], None])
-    segment, near = tree.query(paths, "dwithin", 100 * _NUDGE)
+    segment, near = tree.query(paths)
     edge = candidates[near]
     a, b = (mesh.points[operators.sides[edge, end]] for end in (0, 1))
     p, q = tail[segment], head[segment]
     crossing = (_is_left(a, p, q) - _is_left(b, p, q)) * (_is_left(p, a, b) != _is_left(q, a, b))
     row = owner[piece[segment]] + len(lines) * (side[piece[segment]] < 0)
     both = coo_array((crossing * weight[segment], (row, edge)), (2 * shape[0], shape[1])).tocsr()
+    both.eliminate_zeros()
     return both[: len(lines)], both[len(lines) :]
 
 

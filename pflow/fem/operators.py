@@ -1,5 +1,6 @@
 """The P1 matrices of a mesh, assembled by scikit-fem and laid out edge by edge."""
 
+from bisect import bisect_left
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 from skfem import Basis, BilinearForm, ElementTriP1, MappingAffine, MeshTri
 from skfem.models.poisson import laplace, unit_load
 
-from pflow.arrays import Floats, Index, Ints, Mask
+from pflow.arrays import Floats, Index, Ints, Mask, distinct
 from pflow.fem.slivers import widened
 from pflow.kernels.jit import bare_kernel, part
 from pflow.kernels.threads import ThreadPool
@@ -97,12 +98,14 @@ class Operators:
         face = self.conductance * self.length
         self.point_area: Floats = widened((one + other) / 4, self.sides, face, sliver)
         """(points,) the Voronoi cells, m², of which those under `sliver` (m) are `widened`."""
-        self.area: Floats = self.to_nodes(self.point_area)
         self.is_seam: Mask = np.bincount(mesh.node) > 1
+        self.area = self.to_nodes(self.point_area) if self.is_seam.any() else self.point_area
 
     def edge_of(self, pairs: Ints) -> Ints:
         """The edges between (..., 2) `pairs` of points."""
-        return np.searchsorted(edge_keys(self.sides), edge_keys(pairs))
+        span = pairs.min(initial=len(self.mesh.points)), pairs.max(initial=0)
+        begin, end = (bisect_left(self.sides[:, 0], point) for point in span)
+        return np.asarray(begin + edge_keys(self.sides[begin:end]).searchsorted(edge_keys(pairs)))
 
     @property
     def places(self) -> Floats:
@@ -118,7 +121,8 @@ class Operators:
     def cover(self, area: Place) -> tuple[Ints, Floats]:
         """The nodes whose cells meet `area`, and the share of each cell that lies in it."""
         points, integrals = self.mesh.integrals(area)
-        nodes, which = np.unique(self.mesh.node[points], return_inverse=True)
+        nodes = distinct(self.mesh.node[points])
+        which = nodes.searchsorted(self.mesh.node[points])
         inside = self.point_area[points] * np.minimum(integrals / self.hat_integral[points], 1)
         cells = self.area[nodes]
         share = np.bincount(which, inside, len(nodes)) / cells
@@ -148,7 +152,7 @@ class Operators:
                 piece, ElementTriP1(), mapping, quadrature=_CENTROID, disable_doflocs=True
             )
             stiffness, *derivatives = (form.assemble(basis) for form in (laplace, _d_dx, _d_dy))
-            pairs = edges_of(np.unique(edge_keys(sides(piece.t.T))))
+            pairs = edges_of(distinct(edge_keys(sides(piece.t.T))))
             i, j = pairs.T
             slopes = [[d[a, b].A1 for d in derivatives] for a, b in ((i, j), (j, i))]
             edges = np.searchsorted(keys, edge_keys(used[pairs]))

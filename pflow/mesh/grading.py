@@ -33,14 +33,18 @@ class Sizes:
         self.finest = float(fine.min(initial=coarse))
         grade = np.floor(2 * np.log2(coarse / fine) + 0.01)
         self._grades = [(KDTree(spots[grade == g]), fine[grade == g]) for g in np.unique(grade)]
+        self._grades.reverse()  # the finest first, which spares the others some points
 
-    def __call__(self, points: Floats) -> Floats:
-        size = np.full(len(points), self.coarse)
+    def __call__(self, points: Floats, most: float = np.inf) -> Floats:
+        """Sizes above the `most` (m) are given as that."""
+        size = np.full(len(points), most := min(self.coarse, most))
         for tree, fine in self._grades:
-            reach = (self.coarse - fine.min()) / GROWTH + self.coarse
-            distance, spot = tree.query(points, distance_upper_bound=reach)
-            there = fine[spot.clip(max=len(fine) - 1)]
-            size = np.minimum(size, there + GROWTH * np.maximum(distance - there / 2, 0))
+            if len(at := np.flatnonzero(size > fine.min())):
+                reach = (most - fine.min()) / GROWTH + fine.max()
+                distance, spot = tree.query(points[at], distance_upper_bound=reach)
+                there = fine[spot.clip(max=len(fine) - 1)]
+                grown = there + GROWTH * np.maximum(distance - there / 2, 0)
+                size[at] = np.minimum(size[at], grown)
         return size
 
 
@@ -111,16 +115,20 @@ def lattice(
     while len(cells):
         points = centre + spacing * cells @ basis
         bound = 1.2 * spacing + sizes.coarse / 6
-        distance, nearest = edges.query(points, distance_upper_bound=bound)
         inside = walls.contain(points)
-        stays = inside | (distance < bound)
         if spacing <= sizes.coarse:
-            size = sizes(points)
+            size = sizes(points, most=spacing * 1.41)
+            is_wanted, stays = size < spacing * 1.41, size < spacing * (0.705 + 0.6 * GROWTH)
+            is_wanted &= is_new & inside
+            at = np.flatnonzero(is_wanted | stays & ~inside)
+            distance, nearest = edges.query(points[at], distance_upper_bound=bound)
             wall_step = lengths[edge[nearest.clip(max=len(edge) - 1)]]
-            is_clear = distance > 0.577 * np.maximum(size, wall_step)
-            is_wanted = size < spacing * 1.41
-            found.append(points[is_new & inside & is_clear & is_wanted])
-            stays &= size < spacing * (0.705 + 0.6 * GROWTH)
+            is_wanted[at] &= distance > 0.577 * np.maximum(size[at], wall_step)
+            found.append(points[is_wanted])
+        else:
+            stays, at = np.ones(len(points), bool), np.flatnonzero(~inside)
+            distance, _ = edges.query(points[at], distance_upper_bound=bound)
+        stays[at] &= inside[at] | (distance < bound)
         cells = 2 * cells[stays]
         if spacing / 2 * 1.41 <= sizes.finest:
             break

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ import shapely
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
-from pflow.arrays import Floats, Ints
+from pflow.arrays import Floats, Ints, Mask, distinct
 from pflow.plan.geometry import TOUCH, Walls, along, cross, dot, foot, norm, sample, segments_of
 from pflow.plan.place import Place
 from pflow.triangles import edge_keys, edges_of, sides
+
+_BATCH = 2**13
+"""Triangles that are worked on at once, to bound the memory."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,7 +40,7 @@ class Mesh:
     def edges_on(self, line: Place) -> Ints:
         """The (e, 2) pairs of points whose edges make up `line`, each along its direction."""
         segments, triangles = segments_of(line.shape), self.triangles[self.triangles_near(line)]
-        edges = edges_of(np.unique(edge_keys(sides(triangles))))
+        edges = edges_of(distinct(edge_keys(sides(triangles))))
         ends = self.points[edges]
         tree = shapely.STRtree(shapely.points(ends.mean(axis=1)))
         segment, edge = tree.query(shapely.linestrings(segments), "dwithin", 2 * TOUCH)
@@ -51,12 +55,12 @@ class Mesh:
 
     def triangles_near(self, line: Place) -> Ints:
         """Some triangles, among them all that touch `line`."""
-        return self._patch(line.level).near(segments_of(line.shape))
+        return distinct(self._patch(line.level).near(segments_of(line.shape))[1])
 
     def triangles_round(self, area: Place) -> Ints:
         """Some triangles, among them all that touch `area`."""
         patch = self._patch(area.level)
-        return patch.triangles[patch.round(area.shape)]
+        return patch.triangles[patch.round(area.shape, 1.001 * patch.reach)]
 
     def integrals(self, area: Place) -> tuple[Ints, Floats]:
         """The points whose hat function φ meets `area`, and ∫ φ over the area for each, in m²."""
@@ -65,27 +69,26 @@ class Mesh:
         outline = segments_of(shape)
         if self.walkable:
             outline = outline[~patch.walls.cover(outline)]
-        cut = patch.near(outline)
-        corners = self.points[self.triangles[cut]]
-        cores = shapely.polygons(corners + 1e-9 * (corners.mean(axis=1, keepdims=True) - corners))
-        crossed = shapely.STRtree(cores).query(shapely.linestrings(outline), "intersects")[1]
-        cut = cut[np.unique(crossed)]
-        pieces = shapely.intersection(shapely.polygons(self.points[self.triangles[cut]]), shape)
-        is_real = shapely.area(pieces) > 0
-        centroids = shapely.get_coordinates(shapely.centroid(pieces[is_real]))
-        shares = _barycentric(self.points[self.triangles[cut[is_real]]], centroids).clip(0)
-        near = patch.round(shape)
-        whole = patch.triangles[near][shapely.intersects_xy(shape, *patch.centres[near].T)]
-        whole = whole[~np.isin(whole, cut)]
-        weights = np.zeros(len(self.points))
-        np.add.at(
-            weights, self.triangles[cut[is_real]], shares * shapely.area(pieces[is_real, None])
-        )
-        for some in np.array_split(whole, len(whole) // 2**16 + 1):  # to bound the memory
-            a, b, c = self.points[self.triangles[some].T]
-            np.add.at(weights, self.triangles[some].ravel(), (cross(b - a, c - a) / 6).repeat(3))
+        segment, near = patch.near(outline)
+        cut = distinct(near[_cuts(outline[segment], self.points[self.triangles[near]])])
+        near = patch.round(shape, 0.0)
+        whole = patch.triangles[near[shapely.intersects_xy(shape, *patch.centres[near].T)]]
+        whole = whole[cut.searchsorted(whole) == cut.searchsorted(whole, "right")]
+        # The weights are kept only for the span of points that these triangles have.
+        corners = self.triangles[cut], self.triangles[whole]
+        first = min(each.min(initial=len(self.points)) for each in corners)
+        weights = np.zeros(max(first, *(each.max(initial=0) for each in corners)) + 1 - first)
+        if len(cut):
+            pieces = shapely.intersection(shapely.polygons(self.points[corners[0]]), shape)
+            is_real = (size := shapely.area(pieces)) > 0
+            centroids = shapely.get_coordinates(shapely.centroid(pieces[is_real]))
+            shares = _barycentric(self.points[corners[0][is_real]], centroids).clip(0)
+            np.add.at(weights, corners[0][is_real] - first, shares * size[is_real, None])
+        for begin in range(0, len(whole), _BATCH):
+            a, b, c = self.points[(some := corners[1][begin : begin + _BATCH]).T]
+            np.add.at(weights, some.ravel() - first, (cross(b - a, c - a) / 6).repeat(3))
         points = np.flatnonzero(weights > 0)
-        return points, weights[points]
+        return points + first, weights[points]
 
     def locate(self, level: int, positions: Floats) -> tuple[Ints, Floats]:
         """The triangle at or nearest to each of (p, 2) `positions`, and (p, 3) barycentrics."""
@@ -127,8 +130,20 @@ class Mesh:
 
 def _barycentric(corners: Floats, points: Floats) -> Floats:
     spokes = corners - points[..., None, :]
-    areas = cross(np.roll(spokes, -1, axis=-2), np.roll(spokes, -2, axis=-2))
+    areas = cross(spokes[..., [1, 2, 0], :], spokes[..., [2, 0, 1], :])
     return areas / areas.sum(axis=-1, keepdims=True)
+
+
+def _cuts(segments: Floats, corners: Floats) -> Mask:
+    """Whether each segment runs through the inside of its triangle, which has (n, 3, 2) `corners`.
+
+    It does unless its own line, or that of a side, has the two on either hand.
+    """
+    corners = corners + 1e-9 * (corners.mean(axis=1, keepdims=True) - corners)
+    start, end = segments[:, :1], segments[:, 1:]
+    leftwards, steps = cross(end - start, corners - start), corners[:, [1, 2, 0]] - corners
+    is_beyond = (cross(steps, start - corners) < 0) & (cross(steps, end - corners) < 0)
+    return np.asarray((leftwards >= 0).any(1) & (leftwards <= 0).any(1) & ~is_beyond.any(1))
 
 
 class _Patch:
@@ -144,7 +159,6 @@ class _Patch:
             self.centres += mesh.points[corner]
         self.centres /= 3
         self.reach = float(max(norm(mesh.points[c] - self.centres).max() for c in corners))
-        self._span = float(norm(np.ptp(self.centres, axis=0)))
 
     @cached_property
     def tree(self) -> Any:
@@ -158,18 +172,23 @@ class _Patch:
     def walls(self) -> Walls:
         return Walls(self._area)
 
-    def round(self, shape: BaseGeometry) -> Ints | slice:
-        """Some of its own triangles, among them all that touch `shape`."""
-        corners = np.reshape(shape.bounds, (2, 2))
-        if not (radius := norm(along(corners)) / 2 + 1.001 * self.reach) < self._span / 10:
-            return slice(None)
-        return np.array(
-            self.tree.query_ball_point(corners.mean(0), radius, return_sorted=True), int
-        )
+    @cached_property
+    def _by_x(self) -> tuple[Ints, Floats]:
+        order = np.argsort(self.centres[:, 0])
+        return order, self.centres[order, 0]
 
-    def near(self, segments: Floats) -> Ints:
-        """Triangles of the mesh, among them all that touch `segments`."""
+    def round(self, shape: BaseGeometry, margin: float) -> Ints:
+        """Its own triangles whose centres lie within a `margin` (m) of the box round `shape`."""
+        (order, x), (west, south, east, north) = self._by_x, shape.bounds
+        some = order[x.searchsorted(west - margin) : x.searchsorted(east + margin, "right")]
+        y = self.centres[some, 1]
+        return np.sort(some[(y >= south - margin) & (y <= north + margin)])
+
+    def near(self, segments: Floats) -> tuple[Ints, Ints]:
+        """Pairs of one of `segments` and a triangle of the mesh, among them all that touch."""
         if not len(segments):
-            return self.triangles[:0]
-        hits = self.tree.query_ball_point(sample(segments, self.reach)[0], 1.5 * self.reach)
-        return self.triangles[np.unique(np.concatenate(hits)).astype(int)]
+            return self.triangles[:0], self.triangles[:0]
+        spots, segment = sample(segments, self.reach)
+        hits = self.tree.query_ball_point(spots, 1.5 * self.reach, return_sorted=False)
+        found = np.fromiter(chain.from_iterable(hits), int)
+        return segment.repeat(list(map(len, hits))), self.triangles[found]

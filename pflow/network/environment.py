@@ -84,7 +84,9 @@ class ZoneField:
             for end in connection.ends
             if end.level == area.level
         ]
-        ids, lines = np.array([i for i, _ in ends], int), [line for _, line in ends]
+        ids, lines = np.array([i for i, _ in ends], int), np.array([s for _, s in ends], object)
+        is_near = shapely.dwithin(area.shape, lines, 2 * APPROACH)
+        ids, lines = ids[is_near], lines[is_near]
         share = np.zeros((2, len(network.building.connections)))
         np.maximum.at(share[0], ids, _share_in(area.shape, lines))
         share[1], walkable = share[0], network.building.levels[area.level].walkable

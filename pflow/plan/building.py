@@ -6,13 +6,14 @@ from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from shapely.geometry.base import BaseGeometry
 
 from pflow.arrays import Floats
 from pflow.errors import import_extra
 from pflow.plan.approach import room_beside
 from pflow.plan.connection import Connection
-from pflow.plan.place import Occupancy, Place
+from pflow.plan.place import Occupancy, Place, meeting
 from pflow.scenario import Door, Scenario, Stair
 from pflow.triangles import Triangles
 
@@ -117,7 +118,15 @@ class Building:
 
     def of_kind(self, *kinds: str) -> dict[int, Connection]:
         """The connections of some `kinds`, by id."""
-        return {index: c for index, c in enumerate(self.connections) if c.kind in kinds}
+        if kinds not in self._of_kinds:
+            self._of_kinds[kinds] = {
+                i: c for i, c in enumerate(self.connections) if c.kind in kinds
+            }
+        return self._of_kinds[kinds].copy()
+
+    @cached_property
+    def _of_kinds(self) -> dict[tuple[str, ...], dict[int, Connection]]:
+        return {}
 
     def _by_name(self, kind: str) -> dict[str, Connection]:
         return {connection.name: connection for connection in self.of_kind(kind).values()}
@@ -159,6 +168,14 @@ class Building:
         people = [(scenario.group_of(crowd), place.people) for crowd, place in crowds]
         people += [(scenario.group_of(source), source.people) for source in scenario.sources]
         return sum(count for own, count in people if group in (None, own))
+
+    @cached_property
+    def people_in_zones(self) -> csr_array:
+        """(zones, crowds) persons at the start, by their exact shapes."""
+        zones = list(self.zones.values())
+        pairs = meeting(zones, self.crowds)
+        people = [self.crowds[crowd].people_in(zones[zone]) for zone, crowd in pairs.T]
+        return csr_array((people, tuple(pairs)), (len(zones), len(self.crowds)), float)
 
     def admits(self, way: Connection, group: str) -> bool:
         """Whether a `group` may, and can, pass a `way`."""

@@ -13,6 +13,9 @@ from pflow.arrays import Floats, Ints
 TOUCH = 1e-6
 """Metres; things nearer than this coincide."""
 
+_SINGLE = {shapely.Point: 0, shapely.LineString: 1, shapely.LinearRing: 1, shapely.Polygon: 2}
+"""The dimension of each type of shape that has no parts."""
+
 
 def norm(vectors: Floats) -> Floats:
     return np.hypot(vectors[..., 0], vectors[..., 1])
@@ -74,7 +77,9 @@ def sample(segments: Floats, spacing: Floats | float) -> tuple[Floats, Ints]:
 
 def parts(shape: Any, dimension: int) -> Any:
     """The single points (0), lines (1) or polygons (2) in shapes, however deeply nested."""
-    found = shapely.get_parts(np.array(shape, dtype=object, ndmin=1))
+    found = np.array(shape, dtype=object, ndmin=1)
+    if type(shape) in _SINGLE:
+        return found[: _SINGLE[type(shape)] == dimension and not shape.is_empty]
     while (shapely.get_type_id(found) > 3).any():
         found = shapely.get_parts(found)
     return found[(shapely.get_dimensions(found) == dimension) & ~shapely.is_empty(found)]
@@ -100,10 +105,12 @@ def first_of_near(count: int, pairs: Ints) -> Ints:
 
 def segments_of(shape: Any) -> Floats:
     """The straight pieces of the rings and the lines in `shape`, in order."""
-    lines = np.concatenate([shapely.get_rings(parts(shape, 2)), parts(shape, 1)])
+    lines = parts(shape, 1)
+    if len(polygons := parts(shape, 2)):
+        lines = np.concatenate([shapely.get_rings(polygons), lines])
     points, line = shapely.get_coordinates(lines, return_index=True)
     real = (line[1:] == line[:-1]) & (points[1:] != points[:-1]).any(axis=1)
-    return np.stack([points[:-1][real], points[1:][real]], axis=1)
+    return points[real.nonzero()[0][:, None] + (0, 1)]
 
 
 def joined(segments: Floats) -> BaseGeometry:

@@ -13,7 +13,7 @@ from pflow.plan.building import Building
 from pflow.plan.fixtures import Placer
 from pflow.plan.geometry import areas, norm, parts, spot
 from pflow.plan.place import Occupancy
-from pflow.plan.reachability import Reachability, is_pocket
+from pflow.plan.reachability import Reachability
 from pflow.plan.snapping import WELD
 from pflow.scenario import Crowd
 from pflow.scenario.base import MOST_PEOPLE, Location
@@ -44,7 +44,7 @@ def occupy(
     sealed = reachability.sealed(level)
     area = walls.area if crowd.area is None else placer.area(crowd.area)
     if crowd.area is not None or crowd.density:
-        sealed = [part for part in sealed if is_pocket(reachability.area([part]))]
+        sealed = reachability.pockets(sealed)
     empty = [
         way_out.area
         for way_out in building.exits.values()

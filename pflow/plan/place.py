@@ -1,12 +1,14 @@
 """Shapes that know which level of a building they are on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from pflow.arrays import Floats
+from pflow.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,13 @@ class Occupancy(Place):
         cut = shapely.overlaps(place.shape, triangles) | shapely.within(place.shape, triangles)
         within[cut] = shapely.area(triangles[cut] & place.shape) / shapely.area(triangles[cut])
         return float(self.profile.persons.sum(axis=1) @ within)
+
+
+def meeting(places: Sequence[Place], others: Sequence[Place]) -> Ints:
+    """The (2, pairs) indices of those of `places` and of `others` that have a point in common."""
+    tree = shapely.STRtree([other.shape for other in others])
+    pairs = tree.query(np.array([place.shape for place in places], object), "intersects")
+    return np.asarray(pairs[:, [places[i].level == others[j].level for i, j in pairs.T]])
 
 
 def share_within(part: Place, place: Place) -> float:

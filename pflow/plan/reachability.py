@@ -28,6 +28,8 @@ class Reachability:
 
     def __init__(self, building: Building) -> None:
         self.pieces = [parts(level.walkable, 2) for level in building.levels]
+        self._areas: dict[tuple[Part, ...], BaseGeometry] = {}
+        self._pockets: dict[Part, bool] = {}
         self._trees = [shapely.STRtree(pieces) for pieces in self.pieces]
         feeders: dict[Part, set[Part]] = defaultdict(set)
         self.landings: set[Part] = set()
@@ -59,7 +61,16 @@ class Reachability:
         return [(place.level, int(piece)) for piece in np.unique(found)]
 
     def area(self, chosen: list[Part]) -> BaseGeometry:
-        return areas([self.pieces[level][piece] for level, piece in chosen])
+        if (key := tuple(chosen)) not in self._areas:
+            self._areas[key] = areas([self.pieces[level][piece] for level, piece in chosen])
+        return self._areas[key]
+
+    def pockets(self, chosen: list[Part]) -> list[Part]:
+        """Those of some pieces that are no rooms."""
+        for part in chosen:
+            if part not in self._pockets:
+                self._pockets[part] = is_pocket(self.area([part]))
+        return [part for part in chosen if self._pockets[part]]
 
     def sealed(self, level: int) -> list[Part]:
         """The pieces of a level from which no exit can be reached."""

@@ -9,7 +9,7 @@ import pflow
 from pflow import Crowd, Exit, InputError, Scenario, Source, Zone, plan
 from pflow.mesh import triangulate
 from pflow.results import compare
-from pflow.results.recording.averaging import DiscMean
+from pflow.results.recording.averaging import DiscMean, RunningMean
 from pflow.results.recording.crowding import Crowding
 from pflow.results.tables import jam_verdict
 from pflow.scenario import Congestion
@@ -64,6 +64,16 @@ def test_a_mean_does_not_reach_through_a_wall():
     mean = DiscMean(mesh, area, 4.0)(5.0 * (x < 5))
     assert mean[(x > 5) & (y < 6)].max() == 0
     assert mean[(x < 5) & (y < 6)] == pytest.approx(5, rel=1e-5)
+
+
+def test_a_mean_that_is_renewed_only_where_people_moved_is_that_of_every_disc():
+    mesh, area = meshed(box(0, 0, 30, 20).difference(box(14, 0, 14.2, 15)), 0.4)
+    discs, rng = DiscMean(mesh, area, 4.0), np.random.default_rng(0)
+    running, density = RunningMean(discs), rng.uniform(1, 2, (2, len(area)))
+    for changed in (len(area), 1, 1, 0, 30, 1):
+        density[1, rng.choice(len(area), changed)] = rng.uniform(0, 3, changed)
+        assert (running.follow(density)[discs.patch] == discs(density)).all()
+    assert not running.follow(0 * density).any()
 
 
 def test_jams_are_told_apart_and_joined_where_they_meet():

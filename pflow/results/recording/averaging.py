@@ -69,48 +69,83 @@ class DiscMean:
     ) -> None:
         radius = float(np.sqrt(area / np.pi))
         self._pool, self.point_area = pool or ThreadPool(), np.asarray(point_area, float)
-        self.patch, self.links = _patches(mesh, radius)
+        self.patch, links = _patches(mesh, radius)
         weight = np.maximum(self.point_area, 1e-300)
-        self.area: Floats = np.bincount(self.patch, weight).astype(float, copy=False)
+        floor = np.bincount(self.patch, weight).astype(float, copy=False)
         centre = np.column_stack(
-            [np.bincount(self.patch, weight * x) / self.area for x in mesh.points.T]
+            [np.bincount(self.patch, weight * x) / floor for x in mesh.points.T]
         )
-        blocks = blocks_of(len(centre))
-        self._cuts = cuts = [len(centre) * block // blocks for block in range(blocks + 1)]
+        self.patches, blocks = len(floor), blocks_of(len(floor))
+        self._cuts = cuts = [self.patches * block // blocks for block in range(blocks + 1)]
+        both_ways = _rows(links + links.T)
+        self.links = _rows(links)
+        """The later patches that each one touches, as compressed rows."""
+        del links, weight
         self.discs = self._pool.map(
-            lambda k: Discs(*discs_round(*self.links, centre, self.area, radius, *cuts[k : k + 2])),
+            lambda k: Discs(*discs_round(*both_ways, centre, floor, radius, *cuts[k : k + 2])),
             blocks,
         )
 
-    def patches(self, density: Floats) -> tuple[Floats, Floats]:
-        """The persons in each patch, and the mean density about it, from (groups, points)."""
-        persons, mean = np.zeros((2, len(self.area)))
-        _count(np.ascontiguousarray(density, dtype=float), self.point_area, self.patch, persons)
+    def count(self, density: Floats, before: Floats) -> tuple[Floats, Ints]:
+        """The persons in each patch from (groups, points), and `changes` from those `before`."""
+        persons, changes = np.zeros(self.patches), np.zeros(self.patches + 1, np.uint32)
+        density = np.ascontiguousarray(density, dtype=float)
+        _count(density, self.point_area, self.patch, before, persons, changes)
+        return persons, changes
+
+    def renew(self, mean: Floats, persons: Floats, changes: Ints) -> None:
+        """Bring the `mean` about each patch up to date. The arguments are those of `average`."""
         self._pool.map(
-            lambda k: average(self.discs[k], persons, mean[self._cuts[k] :]), len(self.discs)
+            lambda k: average(self.discs[k], persons, changes, mean[self._cuts[k] :]),
+            len(self.discs),
         )
-        return persons, mean
 
     def __call__(self, density: Floats) -> Floats:
         """The mean at each point, persons/m²."""
-        return self.patches(np.atleast_2d(density))[1][self.patch]
+        return RunningMean(self).follow(np.atleast_2d(density))[self.patch]
 
 
-def _patches(mesh: Mesh, radius: float) -> tuple[Ints, tuple[Ints, Ints]]:
-    """The patch of each point, and the patches' links as compressed rows."""
+class RunningMean:
+    """The `persons` in each patch and the `mean` about it, of a density that changes in places."""
+
+    def __init__(self, discs: DiscMean) -> None:
+        self._discs = discs
+        self.persons: Floats = np.zeros(discs.patches)
+        self.mean: Floats = np.zeros(discs.patches)
+
+    def follow(self, density: Floats) -> Floats:
+        """Renew both for a (groups, points) `density`, and return the mean, persons/m²."""
+        self.persons, changes = self._discs.count(density, self.persons)
+        self._discs.renew(self.mean, self.persons, changes)
+        return self.mean
+
+
+def _patches(mesh: Mesh, radius: float) -> tuple[Ints, csr_array]:
+    """The patch of each point, and the links from each patch to the later ones."""
     square = np.floor(mesh.points * (PATCHES_PER_RADIUS / radius)) @ [1.0, 2.0**26]
     patch = pieces(mesh.triangles, square)
     start = patch[mesh.triangles]
     end, size = np.roll(start, 1, axis=1), patch.max() + 1
     apart = start != end
-    links = csr_array((apart[apart], (start[apart], end[apart])), (size, size))
-    del start, end
-    links = links + links.T
-    return patch, (links.indptr.astype(np.uint32), links.indices[: links.nnz].astype(np.uint32))
+    start, end = start[apart], end[apart]
+    ends = np.minimum(start, end), np.maximum(start, end, out=end)
+    return patch, csr_array((np.ones(len(end), bool), ends), (size, size))
+
+
+def _rows(links: csr_array) -> tuple[Ints, Ints]:
+    return links.indptr.astype(np.uint32), links.indices[: links.nnz].astype(np.uint32)
 
 
 @bare_kernel
-def _count(density: Floats, point_area: Floats, patch: Ints, persons: Floats) -> None:
-    for group in range(density.shape[0]):
-        for point in range(density.shape[1]):
-            persons[np.uint32(patch[point])] += density[group, point] * point_area[point]
+def _count(
+    density: Floats, point_area: Floats, patch: Ints, before: Floats, persons: Floats, changes: Ints
+) -> None:
+    for point in range(density.shape[1]):
+        total = 0.0
+        for group in range(density.shape[0]):
+            total += density[group, point]
+        persons[np.uint32(patch[point])] += total * point_area[point]
+    changed = 0
+    for i in range(len(persons)):
+        changed += persons[i] != before[i]
+        changes[i + 1] = changed

@@ -22,7 +22,8 @@ class Catchments:
 
     def __init__(self, network: Network) -> None:
         self._network, connections = network, network.building.connections
-        self._opening = np.full(len(network.graph.ends), NOWHERE, np.int32)
+        short = np.int16 if len(connections) < 2**15 else np.int32
+        self._opening: Ints = np.full(len(network.graph.ends), NOWHERE, short)
         self._halves = np.zeros(len(network.graph.ends), np.int8)
         """(edges,) stepping forward onto a line is one half of a crossing, and off it the other."""
         both = (network.cuts[0] + network.cuts[1]).tocsr()
@@ -34,8 +35,8 @@ class Catchments:
         for index, ends in network.stair_ends.items():
             for end in ends:
                 self._opening[end.edges], self._halves[end.edges] = index, 2
-        self._exit = np.full(network.operators.nodes, NOWHERE, np.int32)
-        self._exit[network.outlet_node] = network.outlet_exit
+        self._doors, self._stops = (set(network.building.of_kind(k)) for k in ("door", "lift"))
+        self._desks = [i for i, way in network.building.of_kind("door").items() if way.service]
         self._nearest: tuple[Mask | None, Ints] = None, np.empty(0, int)
 
     def follow(
@@ -47,20 +48,20 @@ class Catchments:
         has a head. `had_head` tells of the queues of all routes a moment ago. Those who have no way
         wait for the nearest that is shut.
         """
-        network, ends_at = self._network, self._exit.copy()
-        for door in route.targets & network.building.of_kind("door").keys():
-            ends_at[network.nodes_of[door]] = door
-        for stop in network.building.of_kind("lift").keys() & set(route.goals.connection.tolist()):
-            ends_at[network.nodes_of[stop]] = stop
+        network, ends_at = self._network, np.full(len(held), NOWHERE, np.int32)
+        ends_at[network.outlet_node] = network.outlet_exit
+        stops = self._stops and self._stops & set(route.goals.connection.tolist())
+        for index in (*route.targets & self._doors, *stops):
+            ends_at[network.nodes_of[index]] = index
         ways = network.graph, network.valve, self._opening, self._halves, ends_at
         time = route.travel_time
         awaited, heads = np.full(len(held), NOWHERE, np.int32), np.zeros(len(is_full))
-        scratch = np.full((6, len(held)), _UNSEEN, np.int32), np.empty(len(held))
+        scratch = np.empty((6, len(held)), np.int32), np.empty(len(held))
+        scratch[0][0] = _UNSEEN
         given = time, route.shut, held, is_full | ~is_open, had_head
         _follow(*ways, *given, *scratch, awaited, heads)
-        for index, way in network.building.of_kind("door").items():
-            if way.service:  # on whose line people still wait
-                awaited[network.nodes_of[index]] = index
+        for index in self._desks:  # on whose line people still wait
+            awaited[network.nodes_of[index]] = index
         if not is_open.all() and (is_trapped := np.isinf(time) & (held > 0)).any():
             awaited[is_trapped] = self._nearest_shut(is_open)[is_trapped]
         return awaited, heads

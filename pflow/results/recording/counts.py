@@ -44,11 +44,11 @@ def count_names(building: Building) -> list[str]:
     return names
 
 
-def stacked(counts: Counts, building: Building) -> Floats:
-    """One moment's counts as (rows, groups)."""
-    crossed = counts.crossed[: len(building.named)]
+def stacked(counts: Counts, named: int, *, both_ways: bool) -> Floats:
+    """One moment's counts as (rows, groups), with those of the `named` first connections."""
+    crossed = counts.crossed[:named]
     totals = counts.waiting[None], counts.outside[None]
-    backward = counts.backward[: len(crossed) * counts_both_ways(building.scenario)]
+    backward = counts.backward[: named * both_ways]
     return np.concatenate([counts.levels, counts.riding, *totals, crossed, counts.zones, backward])
 
 
@@ -143,6 +143,7 @@ class CountObserver(Observer):
         fed = {scenario.group_of(source) for source in scenario.sources if source.is_endless}
         self._is_endless = [*(name in fed for name in self._groups), bool(fed)]
         self._building, self._names = setup.building, count_names(setup.building)
+        self._both_ways = counts_both_ways(scenario)
         self._passages = QueuedPassages(setup.building, setup.folder)
         self._persons = Spool(float, (len(self._names), len(self._groups)), setup.folder)
         self._queueing, self._clearing = Queueing(setup), None
@@ -160,7 +161,7 @@ class CountObserver(Observer):
             self._people[len(self._times)] = moment.model.people
         if self._clearing:
             self._clearing.add(counts, moment.model.visits())
-        self._persons.extend(stacked(counts, self._building))
+        self._persons.extend(stacked(counts, len(self._building.named), both_ways=self._both_ways))
         self._passages.add(moment.time, counts)
         self._queueing.add(moment)
         self._times.append(moment.time)

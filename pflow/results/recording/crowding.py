@@ -1,5 +1,7 @@
 """Watches the averaged density as a run goes, for the maps and the list of jams."""
 
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 from pflow.arrays import Floats, Ints, Mask
 from pflow.kernels.jit import bare_kernel
 from pflow.model import UNLIKELY
-from pflow.results.recording.averaging import DiscMean, disc_area, root
+from pflow.results.recording.averaging import DiscMean, RunningMean, disc_area, root
 from pflow.results.recording.observer import Moment, Observer, SampleSchedule, Setup
 from pflow.results.recording.service import ServiceTally
 from pflow.results.recording.spool import Spool
@@ -64,15 +66,19 @@ class Crowding:
 
     def __init__(self, mean: DiscMean, criterion: Congestion, folder: Path | None) -> None:
         self._mean, self._criterion, self._one_present = mean, criterion, NO_ONE / criterion.area
-        patches = len(self._mean.area)
+        self._running: dict[str, RunningMean] = defaultdict(partial(RunningMean, mean))
+        patches = mean.patches
         self._sweep = BRISK * 2 * np.sqrt(criterion.area / np.pi)
-        self._peak, self._jammed, self._in_jam, self._passing = np.zeros((4, patches))
+        self._peak, self._jammed, self._passing = np.zeros((3, patches))
         self._occupied = np.full(patches, np.nan)
-        self._jam, self._roots = np.full(patches, -1, np.int32), np.empty(patches, np.int32)
+        self._jam = np.full(patches, -1, np.int32)
         self._history = Spool(float, (4,), folder)
         self._time = 0.0
-        self.latest: Floats = np.zeros(patches)
+
+    @property
+    def latest(self) -> Floats:
         """The mean density about each patch when last observed, persons/m²."""
+        return self._running["total"].mean
 
     def observe(
         self,
@@ -88,39 +94,28 @@ class Crowding:
         needed where some take more or less space than one person. There is no jam where most of it
         is `standing` for a stay or a service.
         """
-        persons, mean = self._mean.patches(density)
+        running = self._running
+        mean = running["total"].follow(density if total is None else total[None])
+        persons = running["total"].persons
         if total is not None:
-            mean = self._mean.patches(total[None])[1]
+            persons = self._mean.count(density, persons)[0]
         if progress is None:  # rounding must not make a jam of a crowd at the threshold
             is_jammed = mean > self._criterion.threshold * (1 + 1e-6)
         else:
-            walking, flow = (self._mean.patches(row[None])[1] for row in progress)
+            walking = running["walking"].follow(progress[:1])
+            flow = running["flow"].follow(progress[1:])
             is_jammed = (walking >= self._one_present) & (
                 flow < self._criterion.threshold * walking
             )
         if standing is not None:
-            is_jammed &= 2 * self._mean.patches(standing[None])[1] < mean
-        jams = _observe(
-            float(time),
-            float(time - self._time),
-            persons,
-            mean,
-            is_jammed,
-            self._sweep,
-            *self._mean.links,
-            self._peak,
-            self._jammed,
-            self._occupied,
-            self._passing,
-            self._jam,
-            self._in_jam,
-            self._roots,
-        )
-        if len(roots := self._roots[:jams]):
-            when = np.full((jams, 2), (time, time - self._time))
-            self._history.extend(np.column_stack([when, roots, self._in_jam[roots]]))
-            self._in_jam[roots] = 0.0
-        self._time, self.latest = time, mean
+            is_jammed &= 2 * running["standing"].follow(standing[None]) < mean
+        maps = self._peak, self._jammed, self._occupied, self._passing, self._jam
+        span, rows = float(time - self._time), np.empty((np.count_nonzero(is_jammed), 4))
+        found = persons, mean, is_jammed, self._sweep, *self._mean.links
+        row_of = np.zeros(len(mean) if len(rows) else 0, np.int32)
+        if jams := _observe(float(time), span, *found, *maps, row_of, rows):
+            self._history.extend(rows[:jams])
+        self._time = time
 
     def findings(self) -> tuple[Maps, tuple[Episode, ...]]:
         """The maps so far, and the jams in order of their start."""
@@ -164,7 +159,7 @@ class CrowdingObserver(Observer):
         self._crowding, self._by_speed = Crowding(mean, criterion, setup.folder), criterion.by_speed
         self._scenario = setup.building.scenario
         self._is_weighted = any(group.space != 1 for group in self._scenario.groups.values())
-        is_stair = np.zeros(len(mean.area), bool)
+        is_stair = np.zeros(mean.patches, bool)
         is_stair[mean.patch] = np.take(
             [v.is_stair for v in setup.building.levels], setup.mesh.level
         )
@@ -204,14 +199,15 @@ def _observe(
     occupied: Floats,
     passing: Floats,
     jam: Ints,
-    in_jam: Floats,
-    roots: Ints,
+    row_of: Ints,
+    rows: Floats,
 ) -> int:
-    """Update the maps, list the `roots` of the present jams with those `in_jam`, and count them.
+    """Update the maps, and count the present jams, with `rows` of time, span, root and persons.
 
     `jam` is a union-find forest over the patches that were ever jammed. `passing` is the most
-    who can have come by since a patch was last `occupied`, at `sweep` m²/s.
+    who can have come by since a patch was last `occupied`, at `sweep` m²/s. `row_of` is scratch.
     """
+    has_grown = False
     for i in range(len(mean)):
         peak[i] = max(peak[i], mean[i])
         if mean[i] >= FAINTEST:
@@ -221,17 +217,19 @@ def _observe(
         if is_jammed[i]:
             jammed[i] += span
             if jam[i] < 0:
-                jam[i] = i
-                for link in range(first[i], first[i + 1]):
-                    if jam[linked[link]] >= 0:
-                        mine = root(jam, i)
-                        jam[mine] = root(jam, int(np.int64(linked[link])))
+                jam[i], row_of[i], has_grown = i, -1, True
+    for i in range(len(mean) if has_grown else 0):
+        for link in range(first[i], first[i + 1] if jam[i] >= 0 else first[i]):
+            j = int(np.int64(linked[link]))
+            if jam[j] >= 0 and min(row_of[i], row_of[j]) < 0:  # one of them is new
+                mine = root(jam, i)
+                jam[mine] = root(jam, j)
     jams = 0
-    for i in range(len(mean)):
+    for i in range(len(row_of)):
         if is_jammed[i]:
             whole = root(jam, i)
-            if in_jam[whole] == 0:
-                roots[jams] = whole
-                jams += 1
-            in_jam[whole] += max(persons[i], 1e-300)
+            if row_of[whole] <= 0:
+                rows[jams, 0], rows[jams, 1], rows[jams, 2], rows[jams, 3] = time, span, whole, 0.0
+                row_of[whole] = jams = jams + 1
+            rows[row_of[whole] - 1, 3] += persons[i]
     return jams

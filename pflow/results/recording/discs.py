@@ -15,6 +15,7 @@ import numpy as np
 
 from pflow.arrays import Floats, Index, Ints
 from pflow.kernels.jit import bare_kernel, kernel, part
+from pflow.kernels.threads import chunk
 
 DETOUR = 1.25
 """By how much a path along edges may exceed the straight line without counting as a detour."""
@@ -26,12 +27,13 @@ class Discs(NamedTuple):
     """The weights as a sparse matrix with a row for each disc, in two bytes for each entry.
 
     Row d is `terms[first[d]:first[d + 1]]`. A term is (step, 255 w): its patch is that of the
-    term before plus `step`, counted from `lowest[d]`. A gap of over 255 patches is bridged by
-    terms with w = 0, whose step counts 255 times. `total[d]` is Σ 255 w A, in m².
+    term before plus `step`, from `lowest[d]` up to `highest[d]`. A gap of over 255 patches is
+    bridged by terms with w = 0, whose step counts 255 times. `total[d]` is Σ 255 w A, in m².
     """
 
     first: Ints
     lowest: Ints
+    highest: Ints
     terms: Ints
     total: Floats
 
@@ -39,9 +41,10 @@ class Discs(NamedTuple):
 @kernel
 def discs_round(
     first: Ints, linked: Ints, centre: Floats, area: Floats, radius: float, begin: int, end: int
-) -> tuple[Ints, Ints, Ints, Floats]:
+) -> tuple[Ints, Ints, Ints, Ints, Floats]:
     """The fields of `Discs` for patches `begin:end`; `first` and `linked` list neighbours."""
     starts, lowest = np.zeros(end - begin + 1, np.uint32), np.empty(end - begin, np.uint32)
+    highest = np.empty(end - begin, np.uint32)
     terms, size, total = np.empty((40 * (end - begin), 2), np.uint8), 0, np.zeros(end - begin)
     listed, found = np.zeros(len(area), np.uint32), np.empty(len(area) + 1, np.int64)
     distances = np.empty((len(found), 3))
@@ -70,8 +73,8 @@ def discs_round(
                 step, size = step - terms[size, 0] * _BYTE, size + 1
             terms[size, 0], terms[size, 1] = step, found[at] & _BYTE
             size += 1
-        starts[disc + 1] = size
-    return starts, lowest, terms[:size].copy(), total
+        starts[disc + 1], highest[disc] = size, last
+    return starts, lowest, highest, terms[:size].copy(), total
 
 
 _STRAIGHT, _WALK, _EXPANDED = range(3)
@@ -126,12 +129,17 @@ def _distance(centre: Floats, a: Index, b: Index) -> float:
 
 
 @bare_kernel
-def average(discs: Discs, persons: Floats, mean: Floats) -> None:
-    """Into `mean`, the persons/m² in each disc, from the `persons` in each patch."""
+def average(discs: Discs, persons: Floats, changes: Ints, mean: Floats) -> None:
+    """Into `mean`, the persons/m² in each disc, from the `persons` in each patch.
+
+    `changes[i]` counts the patches before i that have changed. A disc with none keeps its mean.
+    """
     for disc in range(len(discs.total)):
+        if changes[discs.lowest[disc]] == changes[discs.highest[disc] + np.uint64(1)]:
+            continue
         patch, weighted = np.uint64(discs.lowest[disc]), 0.0
-        for index in range(discs.first[disc], discs.first[disc + 1]):
+        for index in chunk(discs.first[disc], discs.first[disc + 1]):
             step, share = discs.terms[index, 0], discs.terms[index, 1]
-            patch += np.uint64(step if share else step * _BYTE)
-            weighted += share * persons[patch]
+            patch += np.uint64(step) * np.uint64(1 if share else _BYTE)
+            weighted += np.float64(share) * persons[patch]
         mean[disc] = weighted / discs.total[disc]

@@ -121,7 +121,10 @@ class ExposureObserver(Observer):
     def sample(self, moment: Moment) -> None:
         if not self._atmosphere:
             return
-        *at_nodes, self._highest = moment.model.harm()
+        if not (harm := moment.model.harm()):
+            self._time = moment.time
+            return
+        *at_nodes, self._highest = harm
         was, self._sums = self._sums, np.array([self._to_places @ each for each in at_nodes])
         rise = self._sums[1] - was[1]
         if len(cells := np.flatnonzero(rise > 1e-6)):

@@ -39,10 +39,9 @@ class QueuedPassages:
     def add(self, time: float, counts: Counts) -> None:
         if not len(self._ids):
             return
-        self._crossed.extend(
-            np.array([counts.crossed, counts.backward][: self._kinds])[:, self._ids]
-        )
-        self._busy.append((time, busy := counts.busy[self._ids]))
+        kinds = (counts.crossed, counts.backward)[: self._kinds]
+        self._crossed.extend([each.take(self._ids, axis=0) for each in kinds])
+        self._busy.append((time, busy := counts.busy.take(self._ids)))
         while time - self._busy[0][0] >= SPELL:
             since, before = self._busy.popleft()
             self._has_queued |= busy - before >= FULL * (time - since)

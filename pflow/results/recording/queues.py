@@ -155,11 +155,13 @@ class Queueing:
         for _, route, nodes in mouths:
             held[route, nodes] += 1e-12  # so that the way from there is followed
         queued, heads = np.zeros(len(self._places)), np.zeros(openings)
-        for index in np.flatnonzero(held.any(axis=1)).tolist():
+        for index, persons in enumerate(held):
+            if not len(at := np.flatnonzero(persons > 0)):
+                continue
             awaited, head = self._catchments.follow(
-                routes[index], held[index], self._credit > 0, is_open, self._had_head
+                routes[index], persons, self._credit > 0, is_open, self._had_head
             )
-            queued += np.bincount(awaited + 1, held[index], len(queued) + 1)[1:]
+            queued += np.bincount(awaited[at] + 1, persons[at], len(queued) + 1)[1:]
             heads += head
             for source, _, nodes in (mouth for mouth in mouths if mouth[1] == index):
                 places = np.where(awaited[nodes] == NOWHERE, self._place_of[source], awaited[nodes])

@@ -32,6 +32,11 @@ SERVICE_AXES = {
 """Of `ServiceMaps`, with their units, as result.nc spells them."""
 
 
+def _nothing(spots: int) -> ServiceMaps:
+    """Zeros, of which a level that is never reached, and so never written, takes no memory."""
+    return ServiceMaps(np.zeros(spots), np.zeros((2, 5, spots), "f4"))
+
+
 class ServiceTally:
     """The `ServiceMaps` of some spots, of which those that `is_stair` are graded as stairs."""
 
@@ -40,7 +45,7 @@ class ServiceTally:
         self._bounds = np.array(
             [[BOUNDS[kind], BOUNDS["stair"]] for kind in ("walkway", "queue")], float
         )
-        self.sums = ServiceMaps(np.zeros(len(is_stair)), np.zeros((2, 5, len(is_stair)), "f4"))
+        self.sums = _nothing(len(is_stair))
 
     def add(self, density: Floats, seconds: float) -> None:
         """Take the `density` (persons/m²) to hold for so many `seconds`."""
@@ -48,7 +53,10 @@ class ServiceTally:
 
     def maps(self, spot: Ints, density: Floats, seconds: float) -> ServiceMaps:
         """At the `spot` of each point, with one more `density` that is not added for good."""
-        sums = ServiceMaps(*(each.take(spot, axis=-1) for each in self.sums))
+        sums = _nothing(len(spot))
+        sums.density_time[:] = self.sums.density_time[spot]
+        for use, level in np.argwhere(self.sums.time_at_level.any(axis=2)):
+            sums.time_at_level[use, level] = self.sums.time_at_level[use, level][spot]
         _add(density[spot], float(seconds), self._is_stair[spot], self._bounds, *sums)
         return sums
 

@@ -16,6 +16,9 @@ IN_MEMORY = 8 * 2**20
 _BUFFER = 2**18
 """Bytes that are gathered before they go to disk."""
 
+_LONG = 2**15
+"""Bytes from which rows are long. They would soon fill the memory, so they get only `_BUFFER`."""
+
 
 class Spool:
     """An array that grows along its first axis, in a nameless temporary file in `folder`."""
@@ -26,8 +29,9 @@ class Spool:
         self._rows = 0
         self._lock = threading.Lock()
         place = None if folder is None else str(folder)
-        room = IN_MEMORY if 64 * self._row_bytes < IN_MEMORY else 1  # long rows would soon fill it
-        self._file = tempfile.SpooledTemporaryFile(room, buffering=_BUFFER, dir=place)  # noqa: SIM115
+        is_long = self._row_bytes >= _LONG
+        room, buffer = (min(_BUFFER, IN_MEMORY), -1) if is_long else (IN_MEMORY, _BUFFER)
+        self._file = tempfile.SpooledTemporaryFile(room, buffering=buffer, dir=place)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def __len__(self) -> int:
