@@ -94,7 +94,7 @@ class Directions:
         outlet_weights(route.graph, self._outlets[index], self._state.face, followers)
 
     def _update(self, index: int, time: float, presence: Presence) -> Part | None:
-        """Solve as much of a route as is due. Gives its followers' way, if that is all.
+        """Solve as much of a route as is due. Gives its followers' swath, if that is all.
 
         With a `route_interval` of the user's own, all of every route is due every time.
         """

@@ -1,7 +1,7 @@
-"""Where a route has to be solved again: nowhere, only on its followers' way, or everywhere.
+"""Where a route has to be solved again: nowhere, only on its followers' swath, or everywhere.
 
 Between two *looks* at the whole building, a route heeds only the nodes where it is followed.
-T there rests on the nodes downhill of them, their *way*: a small part of a building of many rooms.
+T there rests on the nodes downhill of them, their *swath*: a small part of a large building.
 """
 
 import math
@@ -25,7 +25,7 @@ LEFT_OVER = 0.4
 """The share of a change that is taken to be left for the next pass, as the viscous term lags."""
 
 MOST_OF_IT = 0.7
-"""A way with this share of the nodes that have a T saves too little, so all are solved for."""
+"""A swath with this share of the nodes that have a T saves too little, so all are solved for."""
 
 _DUE = 1 / SAME_COST
 """The change that counts for most, in times what is let go: that of a cost which has doubled."""
@@ -48,35 +48,35 @@ class Freshness:
         self._route = route
         self._all: _Solved | None = None
         self._cost: Floats
-        """At the last solve, of all or of the way."""
-        self._way: Mask
-        self._left_on_way = self._left_in_all = 0.0
+        """At the last solve, of all or of the swath."""
+        self._swath: Mask
+        self._left_on_swath = self._left_in_all = 0.0
 
     def due(self, givens: Givens, peopled: Mask, followed: Mask, is_look: bool) -> Mask | None:
-        """The nodes to solve for: none, the way of those `followed`, or `givens.wanted` itself.
+        """The nodes to solve for: none, the swath of those `followed`, or `givens.wanted` itself.
 
-        All are due if T is lacking at a node that is `peopled`. Until then the way only grows, so
+        All are due if T is lacking at a node that is `peopled`. Until then the swath only grows, so
         that the route never leads out of it.
         """
         (slowness, boundary, shut, wanted), was = givens, self._all
         graph, eikonal = self._route.graph, self._route.eikonal
         waits = np.concatenate((boundary.time, eikonal.toll[eikonal.toll > 0]))
-        on_way = in_all = _DUE
+        on_swath = in_all = _DUE
         if was and was.shut is shut and was.goals is boundary.node and len(waits) == len(was.waits):
             now = graph.area, eikonal.time, slowness, eikonal.stretch
             most, walk = _change(*now, self._cost, followed)
-            on_way = max(most, walk * is_look) + self._left_on_way
+            on_swath = max(most, walk * is_look) + self._left_on_swath
             in_all = is_look and _change(*now, was.cost, wanted | True)[0] + self._left_in_all
             in_all += _is_new(waits, was.waits, eikonal.time, peopled, was.wanted)
-        if max(on_way, in_all) < 1:
+        if max(on_swath, in_all) < 1:
             return None
         self._cost = np.multiply(slowness, eikonal.stretch, dtype=np.float32)
-        self._left_on_way = LEFT_OVER * min(on_way, _DUE)
+        self._left_on_swath = LEFT_OVER * min(on_swath, _DUE)
         is_local = in_all < 1 and self._route.passes == 1  # else the viscous term reaches far
-        if is_local and _add_way(graph, eikonal.time, followed, self._way) < MOST_OF_IT:
-            return self._way
+        if is_local and _add_swath(graph, eikonal.time, followed, self._swath) < MOST_OF_IT:
+            return self._swath
         self._all = _Solved(self._cost, boundary.node, waits, shut, wanted.copy())
-        self._way, self._left_in_all = np.zeros_like(wanted), LEFT_OVER * min(in_all, _DUE)
+        self._swath, self._left_in_all = np.zeros_like(wanted), LEFT_OVER * min(in_all, _DUE)
         return wanted
 
 
@@ -105,22 +105,22 @@ def _is_new(waits: Floats, old_waits: Floats, time: Floats, needed: Mask, was_wa
 
 
 @kernel
-def _add_way(graph: Graph, time: Floats, followed: Mask, way: Mask) -> float:
+def _add_swath(graph: Graph, time: Floats, followed: Mask, swath: Mask) -> float:
     """Add the nodes `followed`, their neighbours, and all downhill of those.
 
-    Gives the way's share of the nodes that have a T.
+    Gives the swath's share of the nodes that have a T.
     """
     stack, size, inside, reached = np.empty(len(time), np.uint32), 0, 0, 0
     for i in chunk(0, len(time)):
         is_reached = time[i] < np.inf
-        way[i] |= followed[i] & is_reached
+        swath[i] |= followed[i] & is_reached
         stack[size], size = i, size + (followed[i] & is_reached)
-        inside, reached = inside + way[i], reached + is_reached
+        inside, reached = inside + swath[i], reached + is_reached
     while size:
         size -= 1
         i = stack[size]
         for half_edge in range(graph.first[i], graph.first[i + 1]):
             j = graph.neighbour[half_edge]
-            if not way[j] and (time[j] <= time[i] or followed[i]) and time[j] < np.inf:
-                way[j], stack[size], size, inside = True, j, size + 1, inside + 1
+            if not swath[j] and (time[j] <= time[i] or followed[i]) and time[j] < np.inf:
+                swath[j], stack[size], size, inside = True, j, size + 1, inside + 1
     return inside / max(reached, 1)

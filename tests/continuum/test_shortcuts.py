@@ -136,7 +136,7 @@ def offices(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_solving_only_the_followers_way_gives_the_flows_of_solving_all(seed, monkeypatch):
+def test_solving_only_the_followers_swath_gives_the_flows_of_solving_all(seed, monkeypatch):
     in_part = pflow.Simulation(offices(seed), progress=False)
     result = in_part.run()
     monkeypatch.setattr(freshness.Freshness, "due", lambda _, givens, *__: givens.wanted)
@@ -149,18 +149,20 @@ def test_solving_only_the_followers_way_gives_the_flows_of_solving_all(seed, mon
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_way_alone_has_the_travel_times_of_the_whole(seed):
+def test_a_swath_alone_has_the_travel_times_of_the_whole(seed):
     scenario = offices(seed).override({"solver.delta": 0})
     route = pflow.Simulation(scenario, progress=False).model.routes[1].fork(delta=0.0)
     empty = np.zeros(len(route.shut))
     route.eikonal.stretch[:] = 1
     route.update(0.0, empty)
-    way, followed = empty > 0, empty > 0
-    followed[np.random.default_rng(seed).integers(len(way), size=2)] = True
-    assert freshness._add_way(route.graph, route.travel_time, followed, way) == way.mean() < 0.5
-    alone = route.eikonal.iterate_within(*route.givens(0.0, empty, None, way))
-    assert alone.time[way] == pytest.approx(route.travel_time[way], abs=0.02)
-    assert np.isinf(alone.time[~way]).all()
+    swath, followed = empty > 0, empty > 0
+    followed[np.random.default_rng(seed).integers(len(swath), size=2)] = True
+    assert (
+        freshness._add_swath(route.graph, route.travel_time, followed, swath) == swath.mean() < 0.5
+    )
+    alone = route.eikonal.iterate_within(*route.givens(0.0, empty, None, swath))
+    assert alone.time[swath] == pytest.approx(route.travel_time[swath], abs=0.02)
+    assert np.isinf(alone.time[~swath]).all()
 
 
 @pytest.mark.parametrize("depths", [[0, 1, 2, 255], [2, 5, 255], [3], [255]])
