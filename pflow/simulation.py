@@ -333,14 +333,15 @@ class Simulation:
             signal.signal(signal.SIGINT, interrupt)
         try:
             yield
-        except (KeyboardInterrupt, SystemError) as error:  # Numba may wrap the one in the other
-            if not (self._is_interrupted or isinstance(error, KeyboardInterrupt)):
-                raise
-            self._is_interrupted = False
-            save()
-            raise KeyboardInterrupt from None
         except OSError as error:
             raise PflowError(f"cannot store the run's results: {with_remedy(error)}") from error
+        except (KeyboardInterrupt, Exception) as error:
+            was_raised = self._is_interrupted and not self._is_recording
+            if not (was_raised or isinstance(error, KeyboardInterrupt)):
+                raise
+            self._is_interrupted = False  # Numba and NumPy may have turned it into another error
+            save()
+            raise KeyboardInterrupt from None
         finally:
             if is_ours:
                 signal.signal(signal.SIGINT, signal.default_int_handler)

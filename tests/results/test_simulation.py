@@ -1,5 +1,6 @@
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -181,6 +182,26 @@ def test_a_floor_is_not_clear_while_its_source_still_brings_people():
     assert pflow.simulate(trickle(end=50)).clearance_times["floor.floor"] == pytest.approx(
         45, abs=1
     )
+
+
+def test_ctrl_c_that_a_library_turns_into_another_error_still_keeps_the_run(monkeypatch):
+    run = pflow.Simulation(pflow.examples.load("corridor"), progress=False)
+    run.advance(2)
+
+    def as_numpy_does(_):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise TypeError("cannot compare") from None
+
+    monkeypatch.setattr(run.model, "advance", as_numpy_does)
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run.run()
+    finally:
+        signal.signal(signal.SIGINT, former)
+    assert (run.status, run.result().counts["time"][-1]) == ("interrupted", 2)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
