@@ -1,6 +1,7 @@
 """People who arrive from a source, and queue outside until there is room for their body."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 import shapely
@@ -10,7 +11,7 @@ from pflow.agents.meters import ON, Meters, has_turn, pay
 from pflow.agents.structs import GONE, Structs
 from pflow.arrays import Floats, Ints, Mask
 from pflow.plan.building import Building
-from pflow.plan.place import Place
+from pflow.plan.place import Place, meeting
 
 _TRIES, _MOST_TRIES = 12, 2000
 """Spots that each newcomer looks at in one step, and all of them together, to bound its cost."""
@@ -22,16 +23,37 @@ _BESIDE, _ROOM_BESIDE = 0.5, 0.05
 """People fan out from a line if this far (m) past its ends there is so much floor (m²)."""
 
 
-def headway(building: Building, source: Place, peak_flow: float) -> float:
-    """The least mean time (s) between two who come in, at `peak_flow` persons/m/s of a line.
+def in_turn(building: Building, due: list[Floats]) -> list[Floats]:
+    """When (s) those `due` at each source may come in, once all ahead on its line have.
 
-    It is 0 where their bodies set the limit: in an area, and on a line that spans a corridor.
+    A line passes its width times the peak flow, however many sources lie on it.
     """
-    if source.shape.area > 0:
-        return 0.0
-    beside = source.shape.buffer(_BESIDE) - source.shape.buffer(_BESIDE, cap_style="flat")
-    can_fan_out = (beside & building.levels[source.level].walkable).area > _ROOM_BESIDE
-    return 1 / (peak_flow * source.shape.length) if can_fan_out else 0.0
+    scenario, on_line = building.scenario, defaultdict[Place, list[int]](list)
+    for index, source in enumerate(building.sources):
+        if not source.shape.area:
+            on_line[Place(level=source.level, shape=source.shape)].append(index)
+    peak_flow = [scenario.groups[scenario.group_of(each)].capacity for each in scenario.sources]
+    lines, turns = list(on_line), list(due)
+    for line in (line for line in lines if _can_fan_out(building, line)):
+        near, sources, headways = line.shape.buffer(_ON), [], []
+        for other in (lines[index] for index in meeting([line], lines)[1]):
+            share = (other.shape & near).length / other.shape.length
+            sources += on_line[other]
+            headways += [share / (peak_flow[s] * line.shape.length) for s in on_line[other]]
+        counts, times = [len(due[s]) for s in sources], np.concatenate([due[s] for s in sources])
+        order = np.argsort(times, kind="stable")
+        ahead = np.append(0, np.repeat(headways, counts)[order].cumsum())[:-1]
+        times[order] = np.maximum.accumulate(times[order] - ahead) + ahead
+        by_source = dict(zip(sources, np.split(times, np.cumsum(counts)[:-1]), strict=True))
+        for index in on_line[line]:
+            turns[index] = by_source[index]
+    return turns
+
+
+def _can_fan_out(building: Building, line: Place) -> bool:
+    """Otherwise it spans a corridor, and people's bodies set the limit, as they do in an area."""
+    beside = line.shape.buffer(_BESIDE) - line.shape.buffer(_BESIDE, cap_style="flat")
+    return bool((beside & building.levels[line.level].walkable).area > _ROOM_BESIDE)
 
 
 class Threshold:
@@ -82,16 +104,8 @@ class Entrance:
     """The people of one source, due at their `timer`, and the `spots` at which they may appear."""
 
     def __init__(
-        self,
-        people: Structs,
-        spots: Floats,
-        threshold: Threshold,
-        headway: float,
-        rng: np.random.Generator,
+        self, people: Structs, spots: Floats, threshold: Threshold, rng: np.random.Generator
     ) -> None:
-        if headway > 0:  # no one is due before those ahead have had their turn
-            turns = headway * np.arange(len(people))
-            people["timer"] = np.maximum.accumulate(people["timer"] - turns) + turns
         self.outside, self.threshold, self._spots, self._rng = people, threshold, spots, rng
 
     @property

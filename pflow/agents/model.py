@@ -109,7 +109,7 @@ class SocialForce:
         rng = np.random.default_rng(seed)
         self._roster = roster = Roster(building, journeys, self._population, access, layout, rng)
         everyone = roster.rows
-        self.trains = {name: Boarding(building, name) for name in scenario.trains}
+        self.trains = {name: Boarding(building, name, roster.arrived) for name in scenario.trains}
         self._itinerary = Itinerary(network, journeys, self._meters, self.trains, rng)
         self._has_itinerary = scenario.has_journeys or self._meters.is_service.any()
         costs = [leg.cost for leg in journeys.routed]
@@ -338,7 +338,7 @@ class SocialForce:
         return self._census.visits()
 
     def arrived(self) -> Floats:
-        return np.array([due.searchsorted(self.time, "right") for due in self._roster.due], float)
+        return self._roster.arrived(self.time)
 
     def admitted(self) -> Floats:
         admitted = np.array([len(due) for due in self._roster.due], float)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pflow.agents.access import Access
-from pflow.agents.arrivals import Entrance, Threshold, headway
+from pflow.agents.arrivals import Entrance, Threshold, in_turn
 from pflow.agents.itinerary import first_legs
 from pflow.agents.layout import Layout
 from pflow.agents.placement import place, scatter
@@ -57,7 +57,7 @@ class Roster:
             crowds.append(rows)
         place(building, crowds, access, layout, rng, cut_off)
         self.due = arrival_times(building, rng)
-        for index, times in enumerate(self.due):
+        for index, times in enumerate(in_turn(building, self.due)):
             door, group = building.sources[index], scenario.group_of(scenario.sources[index])
             rows = population.draw(group, len(times), door.level, rng)
             rows["timer"] = times
@@ -66,8 +66,7 @@ class Roster:
                 count = int(np.clip(_SPOTS_PER_METRE * size, *_SPOTS))
                 spots = scatter(f"sources[{index}]", group, door, count, access, rng)
                 threshold = Threshold(building, door, spots, layout.walls.segments)
-                gap = headway(building, door, scenario.groups[group].capacity)
-                self.entrances.append(Entrance(rows, spots, threshold, gap, rng))
+                self.entrances.append(Entrance(rows, spots, threshold, rng))
         self.size = sum(map(len, crowds))
         self.changes = 0
         """How often someone was added or removed."""
@@ -82,6 +81,10 @@ class Roster:
         start = np.concatenate([rows["timer"][order[: self.size]], *self.due])
         end, persons = np.full(len(rows), np.inf), np.ones(len(rows))
         self.trips = Trips(source, rows["group"][order], start, end, persons)
+
+    def arrived(self, time: float) -> Floats:
+        """(sources,) the persons who have come to each by `time` (s)."""
+        return np.array([due.searchsorted(time, "right") for due in self.due], float)
 
     @property
     def walkers(self) -> Structs:

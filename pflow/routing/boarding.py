@@ -31,15 +31,16 @@ class Stop(NamedTuple):
 class Boarding:
     """People alight first. Then as many are called as the train has room for.
 
-    Whoever has not got to a door when it leaves waits for the next.
+    Whoever has not got to a door when it leaves waits for the next. `arrived` gives the (sources,)
+    persons who have come by a time (s), as the model has them: agents are whole.
     """
 
-    def __init__(self, building: Building, name: str) -> None:
+    def __init__(self, building: Building, name: str, arrived: Callable[[float], Floats]) -> None:
         scenario = building.scenario
         self._name, self._train = name, scenario.trains[name]
         self._rules = scenario.exits[name]
         self._ids = [i for i, source in enumerate(scenario.sources) if source.name == name]
-        self._sources = [scenario.sources[index] for index in self._ids]
+        self._arrived = arrived
         self.stops: list[Stop] = []
         """Of the trains that have left."""
         self._called = self._alighted = 0.0
@@ -57,7 +58,7 @@ class Boarding:
     def _brought(self, time: float) -> float:
         """The persons who have come to the doors by `time` (s), with all on a train that is in."""
         time = max(time, self._arrives + ALIGHTING) if time >= self._arrives else time
-        return float(sum(source.arrived(time) for source in self._sources))
+        return float(self._arrived(time)[self._ids].sum())
 
     def so_far(self, time: float) -> list[Stop]:
         """The `stops`, and that of a train which is still in at `time` (s) with no one waiting."""
