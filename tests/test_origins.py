@@ -153,3 +153,78 @@ def test_neither_threads_nor_the_order_of_the_sources_change_the_times():
     assert one.journeys == two.journeys
     turned = by_origin(run(narrowed(SHOP, TRAIN)))
     assert turned["shop"].mean == pytest.approx(by_origin(one)["shop"].mean, rel=1e-3)
+
+
+@pytest.mark.parametrize("premovement", [0, 20, {"uniform": [0, 10]}])
+def test_a_crowd_beside_a_source_is_all_there_and_each_has_its_own_walk(premovement):
+    crowds = [{"area": box(5, 1, 7, 5), "count": 3, "premovement": premovement}]
+    rows = by_origin(run(hall(source("far", 38, 0.3, 0, 100), crowds=crowds)))
+    assert (rows["inside"].people, rows["inside"].mean) == pytest.approx((3, 6 / SPEED), abs=0.3)
+    assert (rows["far"].people, rows["far"].mean) == pytest.approx((30, 38 / SPEED), abs=0.3)
+
+
+def test_one_who_is_shut_in_is_put_down_to_the_origin_that_can_hide_them():
+    """A tracer of the large origin stands for four people."""
+    schedule = [(0, 0.8), (500, 0), (620, 0.1), (630, 0)]
+    large = {"name": "large", "line": [(30, 1), (30, 5)], "schedule": schedule}
+    small = [source(f"s{k}", 5, 0.2, 6 * k + 100, 6 * k + 110) for k in range(99)]
+    doors = {"gate": {"line": [(20, 2.25), (20, 3.75)], "closes": 600}}
+    rows = by_origin(run(narrowed(large, *small, doors=doors)))
+    assert rows.pop("large").unfinished == pytest.approx(1, abs=0.01)
+    assert [row.mean for row in rows.values()] == pytest.approx([5 / SPEED] * 99, abs=0.4)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.006])
+def test_a_stay_rarer_than_one_tracer_counts_in_the_mean_and_not_in_the_percentile(share):
+    keys = hall(
+        *(source(f"s{k}", 20, 0.01, 0, 50) for k in range(100)),
+        zones={"bar": {"area": box(6, 0, 12, 6)}},
+        group={"journey": [{"zone": "bar", "share": share, "stay": 600}]},
+    )
+    (walk,) = run(hall(source("alone", 20, 1, 0, 50))).journeys
+    for row in run(keys).journeys:
+        assert row.mean == pytest.approx(20 / SPEED + 600 * share, abs=0.3)
+        assert row.p95 == pytest.approx(walk.p95, rel=0.08)
+
+
+def test_a_queue_that_stands_keeps_its_order():
+    sources = source("early", 24, 2, 0, 5), source("many", 38, 2, 10, 60)
+    doors = {"gate": {"line": [(20, 2.25), (20, 3.75)], "opens": 300}}
+    rows = by_origin(run(narrowed(*sources, doors=doors)))
+    # All 110 take 75 s to pass, so in a mixed queue anyone would wait for 37 s.
+    assert rows["early"].mean - (300 - 2.5 + 20 / SPEED) < 20
+
+
+@pytest.mark.parametrize("model", ["continuum", "agents"])
+@pytest.mark.parametrize("second", [[(40, 2), (40, 3)], [(40, 3), (40, 2)]])
+def test_sources_on_one_line_share_its_flow_and_come_in_by_turns(model, second):
+    """Each brings 100 people in 20 s, of whom a metre passes 1.225 a second."""
+    first = {"name": "first", "line": [(40, 2), (40, 3)], "rate": 5, "end": 20}
+    keys = hall(first, first | {"name": "second", "line": second, "start": 20, "end": 40})
+    rows, each = by_origin(run(keys, model=model)), 100 / 1.225
+    assert rows["first"].mean == pytest.approx(each / 2 - 10 + 40 / SPEED, rel=0.06)
+    assert rows["second"].mean == pytest.approx(1.5 * each - 30 + 40 / SPEED, rel=0.06)
+
+
+@pytest.mark.parametrize("model", ["continuum", "agents"])
+def test_sources_whose_lines_overlap_pass_no_more_than_their_joint_width(model):
+    one = {"name": "one", "line": [(40, 2), (40, 3)], "rate": 5, "end": 20}
+    result = run(hall(one, one | {"name": "other", "line": [(40, 2.5), (40, 3.5)]}), model=model)
+    assert 0.98 < result.evacuation_time / (200 / 1.5 / 1.225 + 40 / SPEED) < 1.15
+
+
+@pytest.mark.parametrize("model", ["continuum", "agents"])
+@pytest.mark.parametrize("alighting", [10.4, 10.6, 11.7])
+def test_people_board_though_a_train_brings_no_whole_number(model, alighting):
+    doors, arrives = [(16, 6), (20, 6)], [40, 100, 160]
+    schedule = [pair for t in arrives for pair in ((t, alighting), (t + 1, 0))]
+    keys = hall(
+        *({"name": "north", "group": g, "line": doors, "schedule": schedule} for g in "ab"),
+        source("street", 10, 0.2, 0, 150, group="all"),
+        trains={"north": {"doors": doors, "arrives": arrives, "dwell": 30}},
+        groups={"all": {"exits": ["north"]}, "a": {"exits": ["out"]}, "b": {"exits": ["out"]}},
+    )
+    trains = run(keys, model=model).trains
+    assert sum(train.alighted for train in trains) == pytest.approx(6 * alighting, abs=1)
+    assert sum(train.boarded for train in trains) == pytest.approx(30, abs=0.01)
+    assert all(train.boarded > 4 and train.clearance < 30 for train in trains)

@@ -1,5 +1,6 @@
 """How people join the walk: crowds as their pre-movement ends, and sources as there is room."""
 
+from collections import deque
 from functools import cache, cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse import csc_array
 from pflow.arrays import Floats, Ints, Mask
 from pflow.continuum.placement import summing_order
 from pflow.continuum.state import WAITING, Inlets, State
-from pflow.continuum.streams import Streams
+from pflow.continuum.streams import PEAK, Streams
 from pflow.network import Network
 from pflow.plan.place import Place
 from pflow.scenario import Crowd, Delay, Source
@@ -73,8 +74,7 @@ class Crowds:
 
     @property
     def density(self) -> csc_array:
-        """(nodes, crowds) persons/m² at the start, as a copy. It is not kept after they set off."""
-        assert self.is_anyone_waiting or not len(self.people)
+        """(nodes, crowds) persons/m² at the start, as a copy."""
         return self._sorted[:, np.argsort(self._order)]
 
     def weighted(self, weights: Floats) -> Floats:
@@ -127,15 +127,33 @@ class Crowds:
             self.started, self.waiting = due, (1 - due)[:, None] * self.to_groups
             vars(self).pop("unstarted", None)
             self.is_anyone_waiting = bool(self.waiting.any())
-            if not self.is_anyone_waiting:
-                self._sorted = csc_array(self._sorted.shape)
             state.cell[:, WAITING] = self.standing()
 
 
-class Sources:
-    """Those who arrive later. Whoever finds no room queues outside."""
+class _Line:
+    """The one queue of some `sources` in one place, which takes at `most` so many persons/s."""
 
-    def __init__(self, network: Network, streams: Streams, barred: Mask) -> None:
+    def __init__(self, sources: list[int], most: float) -> None:
+        self.sources, self._most = sources, most
+        self._behind: deque[Floats] = deque()
+        """Those who had arrived at each by the end of an interval, from the head of the queue."""
+
+    def in_turn(self, arrived: Floats, admitted: Floats, interval: float) -> Floats:
+        """The first of those who have `arrived`; more than can be `admitted` in an `interval`."""
+        behind, enough = self._behind, admitted[self.sources].sum() + 2 * self._most * interval
+        behind.append(arrived[self.sources])
+        while len(behind) > 1 and behind[0].sum() < enough:
+            behind.popleft()
+        return behind[0]
+
+
+class Sources:
+    """Those who arrive later. Whoever finds no room queues outside, first come first served.
+
+    The `fastest` is the highest speed factor that any zone will have.
+    """
+
+    def __init__(self, network: Network, streams: Streams, barred: Mask, fastest: float) -> None:
         self._specs = specs = network.scenario.sources
         self.group = _group_indices(network, specs)
         self._entries = {s: _entries(spec.times) for s, spec in enumerate(specs) if spec.times}
@@ -175,6 +193,17 @@ class Sources:
         )
         self._space = streams.space[self.inlets.stream]
         self._shared_node = np.unique(self.inlets.node, return_inverse=True)[1]
+        top_flow = fastest * streams.laws.constants[:, PEAK].max() / streams.space.min()
+        on_line: dict[Place, list[int]] = {}
+        for source, place in enumerate(places):
+            on_line.setdefault(Place(level=place.level, shape=place.shape.normalize()), []).append(
+                source
+            )
+        self._lines = [
+            _Line(own, top_flow * mouth(place.level, place.shape)[1].sum())
+            for place, own in on_line.items()
+            if len({specs[source].profile for source in own}) > 1
+        ]
         self._admitted, self._taken = np.zeros(len(feeds)), np.zeros(len(width))
         self.outside: Floats = self._people @ self._to_groups
         """(groups,) persons still to arrive, or queueing."""
@@ -200,6 +229,8 @@ class Sources:
         arrived = self.arriving.by(until)
         for source, entries in self._entries.items():
             arrived[source] = np.interp(until, *entries)
+        for line in self._lines:
+            arrived[line.sources] = line.in_turn(arrived, self.admitted, interval)
         queue = arrived[self._source] * self._share - self._admitted
         inlets, queue = self.inlets, queue * (queue > 1e-12)
         inlets.offer[:] = queue[self._feed] * self._weight * self._space / interval

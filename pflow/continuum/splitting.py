@@ -91,15 +91,14 @@ class Continuum:
         for index in building.of_kind("line", "door"):
             on_lines[network.nodes_of[index]] = True
         placed = place_crowds(network, environment.in_barrier, on_lines)
-        self._crowds, self._sources = (
-            Crowds(network, streams, placed),
-            Sources(network, streams, on_lines),
-        )
+        self._crowds = Crowds(network, streams, placed)
+        self._sources = Sources(network, streams, on_lines, environment.highest_speed_factor)
         interfaces = ports(network, self._sources)
         self._gates = gates(network, streams, interfaces)
         self._tally = Tally(network, streams, self._crowds, self._sources, interfaces)
         self._visitors = Visitors(network, streams, self._crowds, self._sources)
-        self.trains = {name: Boarding(building, name) for name in building.scenario.trains}
+        arrived = self._sources.arriving.by
+        self.trains = {name: Boarding(building, name, arrived) for name in building.scenario.trains}
         self._servers = Servers(network, streams, self._gates)
         self._log = tracers = None
         if building.sources or building.scenario.has_journeys:

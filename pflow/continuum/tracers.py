@@ -4,7 +4,7 @@ Each cell is a queue, whose content changes evenly within an interval. A tracer 
 leaves when the outflow has taken all who were ahead, and goes each way with that way's share of the
 outflow. So tracers that start out spread as the density is remain so. Diffusion also makes people
 trade places, which the net fluxes do not show but which mixes a slow queue; that counts as outflow
-of both cells.
+of both cells. There is no room for it in a full jam, so a queue that stands keeps its order.
 """
 
 import math
@@ -15,7 +15,7 @@ import numpy as np
 
 from pflow.arrays import Floats, Index, Ints, Mask
 from pflow.continuum.serving import Servers
-from pflow.continuum.state import State
+from pflow.continuum.state import CEILING, TOTAL, State
 from pflow.continuum.streams import Streams
 from pflow.fem.operators import Graph
 from pflow.kernels.jit import bare_kernel, part
@@ -24,6 +24,12 @@ TO_COME, WALKING, STANDING, AWAY, OUT = range(5)
 """What a tracer is doing. Those in service count as walking; those away are in a lift, or fell."""
 
 _NONE = -1
+
+_PACKED = 0.1
+"""Within this share of the jam density, people cease to trade places."""
+
+_RAREST = 1e-4
+"""The least share of people whose choice is sure to be followed."""
 
 
 class Swarm(NamedTuple):
@@ -78,6 +84,7 @@ class _Flows(NamedTuple):
     moved: Floats
     diffusivity: Floats
     is_free: Mask
+    cell: Floats
     """As in `State`."""
     taken: Floats
     """As in `Service`."""
@@ -125,8 +132,12 @@ class Tracers:
         self._before = _Stock._make(each.copy() for each in self._stock(nobody))
 
     def lots_on(self, stream: Index) -> Floats:
-        """(samples,) `lots` for one choice on a `stream`, unrelated to those on its other legs."""
-        return lots(self.samples, 1 + self._step[stream])
+        """(samples,) `lots` for one choice on a `stream`, unrelated to those on its other legs.
+
+        They reach to both ends, so that even a rare choice has a tracer.
+        """
+        drawn = lots(self.samples, 1 + self._step[stream])
+        return np.interp(drawn, (drawn.min(), drawn.max()), (_RAREST, 1 - _RAREST))
 
     def chances(self, which: Ints) -> Floats:
         """A new number from 0 to 1 for each."""
@@ -180,7 +191,7 @@ class Tracers:
         """Follow the transport from `start` (s), before the services have booked it."""
         before, after, taken = self._before, self._stock(state.density), self._service.taken
         served = before.in_service + self._to_doors @ taken - after.in_service
-        fluxes = state.moved, state.diffusivity, state.is_free, taken, served
+        fluxes = state.moved, state.diffusivity, state.is_free, state.cell, taken, served
         flows = _Flows(float(start), float(seconds), before, after, *fluxes)
         _ride(self._graph, self._ways, self.swarm, flows, self._sums)
 
@@ -228,10 +239,12 @@ def _take(swarm: Swarm, row: Ints, share: Floats, doing: int, which: Ints) -> in
 
 @part
 def _outflow(graph: Graph, flows: _Flows, i: Index, half_edge: Index, k: Index) -> float:
-    """Of stream k from node i: the net flux, and Δt ε k_ij min(ρ_i, ρ_j) who trade places."""
+    """Of stream k from i: the net flux, and up to Δt ε k_ij min(ρ_i, ρ_j) who trade."""
     e, j = graph.edge[half_edge], graph.neighbour[half_edge]
     mixing = flows.seconds * flows.diffusivity[e] * flows.is_free[e, k]
     traded = mixing * min(flows.after.density[i, k], flows.after.density[j, k])
+    room = 1 - max(flows.cell[i, TOTAL], flows.cell[j, TOTAL]) / flows.cell[i, CEILING]
+    traded *= min(max(room / _PACKED, 0.0), 1.0) ** 2
     return float(max(graph.sign[half_edge] * flows.moved[e, k], 0.0) + traded)
 
 

@@ -23,6 +23,9 @@ from pflow.scenario.delay import first_time
 _SAMPLES, _FEWEST, _MOST = 10_000, 100, 2000
 """In all, and for each origin."""
 
+_UNSEEN = 0.05
+"""Tracers. Any origin is taken to have so many more inside, as a few people may have none."""
+
 
 class _Joined(NamedTuple):
     """Who has joined the walk; (origins,) each, but for the last two."""
@@ -120,22 +123,25 @@ class TripLog:
             ((self._people - came) / np.maximum(self._samples - come, 1))[:, None],
         )
         out, seconds = streams.persons(np.array([self._out, self._seconds])) @ streams.to_groups
+        unseen, never = np.zeros(len(come)), np.full(len(come), np.inf)
         for group in np.intersect1d(self._group[come > 0], np.flatnonzero(self._is_counted)):
             origins = self._group == group
             own, everyone = has_come & origins[:, None], joined.persons[origins].sum()
             if (inside := everyone - out[group]) < UNLIKELY:
                 took = np.minimum(end[own], now) - joined.time[own]
                 mean = (seconds[group] + inside * now - joined.seconds[origins].sum()) / everyone
-                took = _with_mean(took, persons[own], own.nonzero()[0], mean)
+                took, persons[own] = _with_mean(took, persons[own], own.nonzero()[0], mean)
                 end[own] = joined.time[own] + took
             else:
                 # The latest tracer of a source also stands for those who are just coming in.
                 is_coming = origins & (joined.lately > 0) & ~is_complete & (come > 0)
                 end[is_coming, come[is_coming] - 1] = np.inf
-                _match_inside(end, persons, own, inside)
+                persons, more = _with_inside(persons, np.isfinite(end), own, inside)
+                unseen += more
         source = np.append(range(len(self._specs)), np.full(len(out), -1)).astype(int)
-        origin, _ = kept = persons.nonzero()
         start = self._starts()
+        start, end, persons = np.c_[start, start[:, 0]], np.c_[end, never], np.c_[persons, unseen]
+        origin, _ = kept = np.nonzero(persons > 0)
         return Trips(source[origin], self._group[origin], start[kept], end[kept], persons[kept])
 
     def _starts(self) -> Floats:
@@ -189,32 +195,34 @@ def _join(
         earlier = total[last]
 
 
-def _with_mean(took: Floats, persons: Floats, origin: Ints, mean: float) -> Floats:
-    """The times that tracers `took` (s), scaled for each `origin` so that all have a `mean`.
+def _with_mean(took: Floats, persons: Floats, origin: Ints, mean: float) -> tuple[Floats, Floats]:
+    """The times that tracers `took` (s), and their `persons`, once all have a `mean`.
 
-    The difference goes to the origins by the variance of their sums, which is the least-squares
-    estimate. So what chance does to a large origin does not land on a small one.
+    Within each `origin`, weight is shifted between the quick and the slow, as in the regression
+    estimate. So what chance does to a large origin does not land on a small one, nor what it does
+    to a rare stay on those who walk by. Only what weights cannot mend is left to scale the times.
     """
-    own_mean = np.bincount(origin, took)[origin] / np.bincount(origin)[origin]
-    variance = np.bincount(origin, (persons * (took - own_mean)) ** 2)[origin] + 1e-30
-    sums = np.maximum(np.bincount(origin, persons * took)[origin], 1e-100)
-    more = took * variance / sums
-    return np.asarray(took + more * (persons @ (mean - took)) / np.maximum(persons @ more, 1e-100))
+
+    def summed(values: Floats) -> Floats:
+        return np.asarray(np.bincount(origin, values)[origin], float)
+
+    late = persons * (took - summed(persons * took) / summed(persons))
+    weights = persons * np.clip(1 + late * (persons @ (mean - took)) / (late @ late + 1e-30), 0, 2)
+    weights *= summed(persons) / summed(weights)
+    so_far = float(np.average(took, weights=weights))
+    return took * mean / max(so_far, 1e-100), weights
 
 
-def _match_inside(end: Floats, persons: Floats, own: Mask, inside: float) -> None:
-    """Reweigh the (origins, samples) `persons`, so that those `own` who have no `end` are `inside`.
+def _with_inside(persons: Floats, is_out: Mask, own: Mask, inside: float) -> tuple[Floats, Floats]:
+    """Reweigh the (origins, samples) `persons`, so that those `own` who are not out are `inside`.
 
-    The difference goes to the origins by the variance of their count. So it spares those that are
-    all out or all in, unless there are no others: then it is put down to the last who left.
+    The difference goes to the origins by the variance of their count. Also gives the (origins,)
+    persons who are inside unseen, in an origin whose tracers are all out.
     """
-    is_out = own & np.isfinite(end)
-    is_in = own & ~is_out
-    is_mixed = is_out.any(axis=1) & is_in.any(axis=1)
-    if not is_mixed.any() and is_out.any() and inside - persons[is_in].sum() >= UNLIKELY:
-        last = np.unravel_index(np.where(is_out, end, -np.inf).argmax(), end.shape)
-        end[last], is_out[last], is_in[last] = np.inf, False, True
+    is_in, is_out = own & ~is_out, own & is_out
     out, left = ((persons * mask).sum(axis=1, keepdims=True) for mask in (is_out, is_in))
-    variance = out * left / np.maximum(own.sum(axis=1, keepdims=True), 1)
-    more = np.clip((inside - left.sum()) * variance / max(variance.sum(), 1e-100), -left, out)
-    persons *= 1 + more * (is_in / np.maximum(left, 1e-100) - is_out / np.maximum(out, 1e-100))
+    samples, lacking = np.maximum(own.sum(axis=1, keepdims=True), 1), inside - left.sum()
+    variance = out * (left + (lacking > 0) * _UNSEEN * out / samples) / samples
+    more = np.clip(lacking * variance / max(variance.sum(), 1e-100), -left, out)
+    change = is_in / np.maximum(left, 1e-100) - is_out / np.maximum(out, 1e-100)
+    return persons * (1 + more * change), (more * (left == 0)).ravel()

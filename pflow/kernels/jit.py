@@ -24,7 +24,7 @@ def _digest() -> str:
 
 def _compile(function: _F, *, keep: bool = True, **options: Any) -> _F:
     options = {"nogil": True, "error_model": "numpy", "fastmath": _FASTMATH, **options}
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(no_cfunc_wrapper=True, **options)(function)
     if keep:
         # Numba notices a change in a kernel's own file, but not in those that it calls into.
         function.__qualname__ += "_" + _digest()
@@ -54,6 +54,5 @@ def part(function: _F) -> _F:
         fastmath=_FASTMATH | {"nnan"},
         forceinline=True,
         no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
         _nrt=False,
     )
