@@ -152,7 +152,9 @@ class SocialForce:
         }
 
         self._steps, self._next_routes, self._next_event = 0, 0.0, 0.0
-        self._next_lifts = 0.0
+        self._next_lifts, self._refuges = 0.0, list(building.refuges)
+        self._to_leave = 0.0
+        """The fewest who have yet to leave before another group can be clear."""
         self._density: tuple[tuple[int, int], Floats] | None = None
         self._steer(-1.0, self._walkers)  # finds everyone's triangle, for the first density
         self._propose()
@@ -175,16 +177,23 @@ class SocialForce:
                 self._walkers, self._triangle_index, walls, links, self._meters, left_at, now
             )
             if left:
-                for refuge in np.flatnonzero(self._meters.room == 0).tolist():
-                    if self.environment.openings(now).opens[refuge] < np.inf:
-                        self.environment.shut(refuge, now)
-                        self._next_routes = self._next_event = now
-                remaining = self.people - self._evacuated
-                if not remaining.all():
-                    clear = np.append(remaining, remaining.sum()) == 0
-                    self.cleared[clear & np.isnan(self.cleared)] = round(now, 9)
+                self._book(left, now)
             self._propose()
         self.time = max(self.time, until)
+
+    def _book(self, left: int, now: float) -> None:
+        """Shut the refuges that are full, and note who has cleared, as so many have `left`."""
+        for refuge in self._refuges:
+            is_full = self._meters.room[refuge] == 0
+            if is_full and self.environment.openings(now).opens[refuge] < np.inf:
+                self.environment.shut(refuge, now)
+                self._next_routes = self._next_event = now
+        self._to_leave -= left
+        if self._to_leave <= 0:
+            remaining = self.people - self._evacuated
+            clear = np.append(remaining, remaining.sum()) == 0
+            self.cleared[clear & np.isnan(self.cleared)] = round(now, 9)
+            self._to_leave = remaining.min(initial=np.inf, where=remaining > 0)
 
     def _propose(self) -> None:
         """Work out the step that starts now."""
