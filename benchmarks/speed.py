@@ -166,7 +166,7 @@ def growth() -> None:
         run = timed(sites.field(nodes, seconds=20))
         cost, memory = run.seconds / run.nodes / run.simulated * 1e9, run.growth / run.nodes * 1e3
         show("one group, 20 s", run, f"{cost:.0f} ns per node and s, {memory:.2f} kB per node")
-    one, ten = (timed(sites.field(50_000, groups, 20)) for groups in (1, 10))
+    one, ten = (timed(sites.field(50_000, groups, 20), repeats=2) for groups in (1, 10))
     show("ten groups, each with its own exit", ten, f"{ten.seconds / one.seconds:.1f} times one")
 
 
