@@ -4,7 +4,7 @@ Each cell is a queue, whose content changes evenly within an interval. A tracer 
 leaves when the outflow has taken all who were ahead, and goes each way with that way's share of the
 outflow. So tracers that start out spread as the density is remain so. Diffusion also makes people
 trade places, which the net fluxes do not show but which mixes a slow queue; that counts as outflow
-of both cells. There is no room for it in a full jam, so a queue that stands keeps its order.
+of both cells. But no one trades where no one walks, so a queue that stands keeps its order.
 """
 
 import math
@@ -15,7 +15,7 @@ import numpy as np
 
 from pflow.arrays import Floats, Index, Ints, Mask
 from pflow.continuum.serving import Servers
-from pflow.continuum.state import CEILING, TOTAL, State
+from pflow.continuum.state import State
 from pflow.continuum.streams import Streams
 from pflow.fem.operators import Graph
 from pflow.kernels.jit import bare_kernel, part
@@ -25,8 +25,8 @@ TO_COME, WALKING, STANDING, AWAY, OUT = range(5)
 
 _NONE = -1
 
-_PACKED = 0.1
-"""Within this share of the jam density, people cease to trade places."""
+_MOST_TRADED = 10.0
+"""Persons who trade places across a face, for each who walks across it."""
 
 _RAREST = 1e-4
 """The least share of people whose choice is sure to be followed."""
@@ -84,7 +84,6 @@ class _Flows(NamedTuple):
     moved: Floats
     diffusivity: Floats
     is_free: Mask
-    cell: Floats
     """As in `State`."""
     taken: Floats
     """As in `Service`."""
@@ -191,7 +190,7 @@ class Tracers:
         """Follow the transport from `start` (s), before the services have booked it."""
         before, after, taken = self._before, self._stock(state.density), self._service.taken
         served = before.in_service + self._to_doors @ taken - after.in_service
-        fluxes = state.moved, state.diffusivity, state.is_free, state.cell, taken, served
+        fluxes = state.moved, state.diffusivity, state.is_free, taken, served
         flows = _Flows(float(start), float(seconds), before, after, *fluxes)
         _ride(self._graph, self._ways, self.swarm, flows, self._sums)
 
@@ -243,9 +242,8 @@ def _outflow(graph: Graph, flows: _Flows, i: Index, half_edge: Index, k: Index) 
     e, j = graph.edge[half_edge], graph.neighbour[half_edge]
     mixing = flows.seconds * flows.diffusivity[e] * flows.is_free[e, k]
     traded = mixing * min(flows.after.density[i, k], flows.after.density[j, k])
-    room = 1 - max(flows.cell[i, TOTAL], flows.cell[j, TOTAL]) / flows.cell[i, CEILING]
-    traded *= min(max(room / _PACKED, 0.0), 1.0) ** 2
-    return float(max(graph.sign[half_edge] * flows.moved[e, k], 0.0) + traded)
+    net = graph.sign[half_edge] * flows.moved[e, k]
+    return float(max(net, 0.0) + min(traded, _MOST_TRADED * abs(net)))
 
 
 @bare_kernel
