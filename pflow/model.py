@@ -96,6 +96,16 @@ class Trips(NamedTuple):
     persons: Floats
 
 
+class Whereabouts(NamedTuple):
+    """Individuals, or samples that stand for some `persons`, with their origin as in `Trips`."""
+
+    source: Ints
+    group: Ints
+    node: Ints
+    """The nearest, or −1 for those who are not on the floor."""
+    persons: Floats
+
+
 class Walkers(NamedTuple):
     """The individuals who are inside at one moment."""
 
@@ -151,6 +161,9 @@ class Model(Protocol):
 
     def trips(self) -> Trips:
         """Only for a scenario that has sources or journeys."""
+
+    def whereabouts(self) -> Whereabouts:
+        """Only where there are `trips`."""
 
     def standing(self) -> Floats | None:
         """(points,) what those who are at a stay or a service add to the total density."""

@@ -1,7 +1,6 @@
 """People who arrive from a source, and queue outside until there is room for their body."""
 
 import math
-from collections import defaultdict
 
 import numpy as np
 import shapely
@@ -16,6 +15,9 @@ from pflow.plan.place import Place, meeting
 _TRIES, _MOST_TRIES = 12, 2000
 """Spots that each newcomer looks at in one step, and all of them together, to bound its cost."""
 
+_OVERTAKEN = 1.0
+"""s. Of the sources in one place, no one comes in before another who was due so much earlier."""
+
 _ON = 1e-4
 """What is nearer than this (m) to a line lies on it."""
 
@@ -28,10 +30,8 @@ def in_turn(building: Building, due: list[Floats]) -> list[Floats]:
 
     A line passes its width times the peak flow, however many sources lie on it.
     """
-    scenario, on_line = building.scenario, defaultdict[Place, list[int]](list)
-    for index, source in enumerate(building.sources):
-        if not source.shape.area:
-            on_line[Place(level=source.level, shape=source.shape)].append(index)
+    scenario, queues = building.scenario, building.source_queues
+    on_line = {place: own for place, own in queues.items() if not place.shape.area}
     peak_flow = [scenario.groups[scenario.group_of(each)].capacity for each in scenario.sources]
     lines, turns = list(on_line), list(due)
     for line in (line for line in lines if _can_fan_out(building, line)):
@@ -101,24 +101,35 @@ class Threshold:
 
 
 class Entrance:
-    """The people of one source, due at their `timer`, and the `spots` at which they may appear."""
+    """The people of one source, due at their `timer`, and the `spots` at which they may appear.
+
+    Those that have the same number for their `queue` are in one place.
+    """
 
     def __init__(
-        self, people: Structs, spots: Floats, threshold: Threshold, rng: np.random.Generator
+        self,
+        people: Structs,
+        spots: Floats,
+        threshold: Threshold,
+        queue: int,
+        rng: np.random.Generator,
     ) -> None:
+        self.queue = queue
         self.outside, self.threshold, self._spots, self._rng = people, threshold, spots, rng
 
     @property
     def next_due(self) -> float:
         return float(self.outside["timer"][0]) if len(self.outside) else math.inf
 
-    def admit(self, time: float, cells: CellList, meters: Meters, spacing: float) -> Structs:
-        """Those who are due by `time` (s) and find a spot `spacing` (m) clear of everyone.
+    def admit(
+        self, time: float, due_by: float, cells: CellList, meters: Meters, spacing: float
+    ) -> Structs:
+        """Those `due_by` some time who find a spot `spacing` (m) clear of everyone at `time` (s).
 
         Each takes the roomiest spot, and comes with their gap to the nearest body in `overlap`,
         as a negative number. A spot behind a connection needs a turn at its meter.
         """
-        due = int(np.searchsorted(self.outside["timer"][: len(self._spots)], time, side="right"))
+        due = int(np.searchsorted(self.outside["timer"][: len(self._spots)], due_by, side="right"))
         tried = self._rng.integers(len(self._spots), size=min(due * _TRIES, _MOST_TRIES))
         spots = self._spots[tried]
         body, room = 2 * self.outside["radius"][0], np.full(len(spots), SPAN * cells.size)
@@ -138,3 +149,13 @@ class Entrance:
             room, count = np.minimum(room, np.hypot(*(spots - spots[best]).T)), count + 1
         admitted, self.outside = self.outside[:count], self.outside[count:]
         return admitted
+
+
+def next_in(entrances: list[Entrance], time: float) -> list[tuple[Entrance, float]]:
+    """Those with someone at the head of a queue at `time` (s), and by when (s) these were due."""
+    heads = sorted((due, n) for n, each in enumerate(entrances) if (due := each.next_due) <= time)
+    first, found = dict[int, float](), []
+    for due, n in heads:
+        if due <= (due_by := first.setdefault(entrances[n].queue, due) + _OVERTAKEN):
+            found.append((entrances[n], min(due_by, time)))
+    return found

@@ -10,6 +10,7 @@ import shapely
 
 from pflow.agents.access import Access
 from pflow.agents.advance import Advance
+from pflow.agents.arrivals import next_in
 from pflow.agents.cell_list import CellList
 from pflow.agents.census import Census, is_under_way
 from pflow.agents.coasting import steps_per_look
@@ -32,10 +33,11 @@ from pflow.errors import InputError
 from pflow.fem.spreading import EQUIVALENT_AREA, Spreader
 from pflow.kernels.threads import ThreadPool
 from pflow.mesh.mesh import Mesh
-from pflow.model import Counts, Fields, Harm, Trips, Visits, Walkers
+from pflow.model import Counts, Fields, Harm, Trips, Visits, Walkers, Whereabouts
 from pflow.network import Environment, Network
 from pflow.network.stall import StallWatch
 from pflow.plan.building import Building
+from pflow.plan.geometry import norm
 from pflow.routing import Journeys, Route
 from pflow.routing.boarding import Boarding
 from pflow.routing.lifts import Lifts
@@ -295,12 +297,10 @@ class SocialForce:
     def _admit(self, now: float) -> None:
         """Let in those who are due; they come at the speed that the room before them allows."""
         cells = None
-        for entrance in self._roster.entrances:
-            if entrance.next_due > now:
-                continue
+        for entrance, due_by in next_in(self._roster.entrances, now):
             cells = cells or CellList.of(self._walkers, self._law.reach)
             berth = self._population.berth(entrance.outside[0])
-            new = entrance.admit(now, cells, self._meters, self._p.spacing + berth)
+            new = entrance.admit(now, due_by, cells, self._meters, self._p.spacing + berth)
             if len(new):
                 self._steer(now, new)
                 entrance.threshold.count(new, self._meters.tally)
@@ -356,6 +356,14 @@ class SocialForce:
 
     def trips(self) -> Trips:
         return self._roster.trips
+
+    def whereabouts(self) -> Whereabouts:
+        trips, mesh, w = self._roster.trips, self.network.mesh, self._walkers
+        w = w[["id", "triangle", "x", "y"]][(w["state"] != GONE) & (w["triangle"] >= 0)]
+        corners, node = mesh.triangles[w["triangle"]], np.full(len(trips.source), -1)
+        nearest = norm(mesh.points[corners] - np.c_[w["x"], w["y"]][:, None]).argmin(axis=1)
+        node[w["id"]] = mesh.node[corners[range(len(w)), nearest]]
+        return Whereabouts(trips.source, trips.group, node, trips.persons)
 
     def _is_held(self, rows: Ints | slice) -> Mask:
         """Which of some `rows` of the walkers are on a stay, or at a service."""

@@ -57,6 +57,7 @@ class Roster:
             crowds.append(rows)
         place(building, crowds, access, layout, rng, cut_off)
         self.due = arrival_times(building, rng)
+        queue = {index: own[0] for own in building.source_queues.values() for index in own}
         for index, times in enumerate(in_turn(building, self.due)):
             door, group = building.sources[index], scenario.group_of(scenario.sources[index])
             rows = population.draw(group, len(times), door.level, rng)
@@ -66,7 +67,7 @@ class Roster:
                 count = int(np.clip(_SPOTS_PER_METRE * size, *_SPOTS))
                 spots = scatter(f"sources[{index}]", group, door, count, access, rng)
                 threshold = Threshold(building, door, spots, layout.walls.segments)
-                self.entrances.append(Entrance(rows, spots, threshold, rng))
+                self.entrances.append(Entrance(rows, spots, threshold, queue[index], rng))
         self.size = sum(map(len, crowds))
         self.changes = 0
         """How often someone was added or removed."""

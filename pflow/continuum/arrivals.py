@@ -1,6 +1,5 @@
 """How people join the walk: crowds as their pre-movement ends, and sources as there is room."""
 
-from collections import deque
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from pflow.arrays import Floats, Ints, Mask
 from pflow.continuum.placement import summing_order
 from pflow.continuum.state import WAITING, Inlets, State
 from pflow.continuum.streams import PEAK, Streams
+from pflow.continuum.turns import Turns
 from pflow.network import Network
 from pflow.plan.place import Place
 from pflow.scenario import Crowd, Delay, Source
@@ -130,23 +130,6 @@ class Crowds:
             state.cell[:, WAITING] = self.standing()
 
 
-class _Line:
-    """The one queue of some `sources` in one place, which takes at `most` so many persons/s."""
-
-    def __init__(self, sources: list[int], most: float) -> None:
-        self.sources, self._most = sources, most
-        self._behind: deque[Floats] = deque()
-        """Those who had arrived at each by the end of an interval, from the head of the queue."""
-
-    def in_turn(self, arrived: Floats, admitted: Floats, interval: float) -> Floats:
-        """The first of those who have `arrived`; more than can be `admitted` in an `interval`."""
-        behind, enough = self._behind, admitted[self.sources].sum() + 2 * self._most * interval
-        behind.append(arrived[self.sources])
-        while len(behind) > 1 and behind[0].sum() < enough:
-            behind.popleft()
-        return behind[0]
-
-
 class Sources:
     """Those who arrive later. Whoever finds no room queues outside, first come first served.
 
@@ -194,16 +177,13 @@ class Sources:
         self._space = streams.space[self.inlets.stream]
         self._shared_node = np.unique(self.inlets.node, return_inverse=True)[1]
         top_flow = fastest * streams.laws.constants[:, PEAK].max() / streams.space.min()
-        on_line: dict[Place, list[int]] = {}
-        for source, place in enumerate(places):
-            on_line.setdefault(Place(level=place.level, shape=place.shape.normalize()), []).append(
-                source
-            )
-        self._lines = [
-            _Line(own, top_flow * mouth(place.level, place.shape)[1].sum())
-            for place, own in on_line.items()
-            if len({specs[source].profile for source in own}) > 1
+        walks = [network.scenario.groups[network.scenario.group_of(s)].capacity for s in specs]
+        self._queues = [
+            (own, Turns(len(own)), 2 * top_flow * mouth(place.level, place.shape)[1].sum())
+            for place, own in network.building.source_queues.items()
+            if len({(specs[source].profile, walks[source]) for source in own}) > 1
         ]
+        """Unlike sources in one place, their order, and more persons/s than can come in there."""
         self._admitted, self._taken = np.zeros(len(feeds)), np.zeros(len(width))
         self.outside: Floats = self._people @ self._to_groups
         """(groups,) persons still to arrive, or queueing."""
@@ -229,8 +209,9 @@ class Sources:
         arrived = self.arriving.by(until)
         for source, entries in self._entries.items():
             arrived[source] = np.interp(until, *entries)
-        for line in self._lines:
-            arrived[line.sources] = line.in_turn(arrived, self.admitted, interval)
+        for own, turns, ample in self._queues:
+            turns.add(arrived[own])
+            arrived[own] = turns.first(self.admitted[own].sum() + ample * interval)
         queue = arrived[self._source] * self._share - self._admitted
         inlets, queue = self.inlets, queue * (queue > 1e-12)
         inlets.offer[:] = queue[self._feed] * self._weight * self._space / interval

@@ -40,7 +40,7 @@ from pflow.continuum.visiting import Visitors
 from pflow.errors import InputError
 from pflow.kernels.threads import ThreadPool
 from pflow.mesh.mesh import Mesh
-from pflow.model import TRACE, Counts, Fields, Harm, Trips, Visits
+from pflow.model import TRACE, Counts, Fields, Harm, Trips, Visits, Whereabouts
 from pflow.network import Environment, Network
 from pflow.network.environment import OpenState, next_after
 from pflow.network.stall import StallWatch
@@ -382,6 +382,10 @@ class Continuum:
     def trips(self) -> Trips:
         assert self._log is not None
         return self._log.trips(self.time)
+
+    def whereabouts(self) -> Whereabouts:
+        assert self._log is not None
+        return self._log.whereabouts()
 
     def standing(self) -> Floats | None:
         if not (held := self._held()):

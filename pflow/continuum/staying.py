@@ -13,6 +13,7 @@ from pflow.arrays import Floats, Ints
 from pflow.continuum.lag import Lag
 from pflow.continuum.streams import Streams
 from pflow.continuum.tracers import STANDING, Tracers, chosen
+from pflow.continuum.turns import Turns
 from pflow.network import Network
 from pflow.routing import Route
 from pflow.routing.boarding import Boarding
@@ -52,6 +53,10 @@ class Stays:
                 self._lasts |= dict.fromkeys(self._of_leg[leg].tolist(), lasts)
         self._in_room = {room: self._streams_of(legs) for room, legs in journeys.in_room.items()}
         self._for_train = {name: self._streams_of(journeys.waiting_for(name)) for name in trains}
+        queues = [self._in_room[zone, True] for zone in journeys.holds]
+        self._queues = [own for own in (*queues, *self._for_train.values()) if len(own)]
+        self._turns = {own[0]: Turns(len(own)) for own in self._queues}
+        """For the streams of those who wait for one zone or train, by the first of them."""
         transfers = streams.transfers
         self._entries = {
             room: np.flatnonzero(np.isin(transfers.stream, own - 1))
@@ -102,6 +107,8 @@ class Stays:
         """Hand on those whose stay ends about `time` (s), or whom a train or a zone calls."""
         middle, present = time + interval / 2, self._persons(density)
         set_off = partial(self._set_off, density, present, middle)
+        for own in self._queues:
+            self._turns[own[0]].add(self._came(own))
         for leg, stay in self._journeys.stays.items():
             own = self._of_leg[leg]
             if stay.delay:
@@ -118,11 +125,23 @@ class Stays:
                 for k in own:
                     self._tracers.swarm.stream[self._tracers.on(k + 1)] = k
             elif persons := train.call(time, waiting.sum(), admitted):
-                set_off(own, waiting * persons / waiting.sum())
+                set_off(own, self._first(own, waiting, persons))
         for zone, holds in self._journeys.holds.items():
             own = self._in_room[zone, True]
             waiting, room = present[own], holds - present[np.append(own + 1, own + 2)].sum()
-            set_off(own, waiting * min(max(room / max(waiting.sum(), 1e-100), 0), 1))
+            set_off(own, self._first(own, waiting, room))
+
+    def _first(self, own: Ints, waiting: Floats, persons: float) -> Floats:
+        """Of those `waiting` in some streams, the `persons` who have done so longest."""
+        if not 0 < persons < waiting.sum():
+            return waiting * (persons > 0)
+        gone = self._came(own) - waiting
+        going = np.clip(self._turns[own[0]].first(gone.sum() + persons) - gone, 0, waiting)
+        return np.asarray(going * persons / max(going.sum(), persons))
+
+    def _came(self, own: Ints) -> Floats:
+        """The persons who have begun to wait in each of some streams."""
+        return np.asarray(self._streams.transfers.handed[own - 1] / self._streams.space[own])
 
     def _set_off(
         self, density: Floats, present: Floats, time: float, streams: Ints, persons: Floats

@@ -14,9 +14,9 @@ from pflow.continuum.arrivals import Crowds, Sources
 from pflow.continuum.serving import Servers
 from pflow.continuum.state import State
 from pflow.continuum.streams import Streams
-from pflow.continuum.tracers import OUT, WALKING, Swarm, Tracers, chance, lots
+from pflow.continuum.tracers import OUT, STANDING, WALKING, Swarm, Tracers, chance, lots
 from pflow.kernels.jit import bare_kernel
-from pflow.model import UNLIKELY, Trips
+from pflow.model import UNLIKELY, Trips, Whereabouts
 from pflow.network import Network
 from pflow.scenario.delay import first_time
 
@@ -58,6 +58,7 @@ class TripLog:
         self._outlets = slice(len(network.operators.ends), None)
         groups = crowds.to_groups.shape[1]
         self._group = np.append(sources.group, range(groups)).astype(int)
+        self._source = np.append(range(len(self._specs)), np.full(groups, -1)).astype(int)
         self._people = np.append(sources.arriving.people, crowds.people @ crowds.to_groups)
         origins, used = len(self._people), max(int((self._people > 0).sum()), 1)
         self._samples = samples = int(np.clip(_SAMPLES / used, _FEWEST, _MOST))
@@ -110,6 +111,12 @@ class TripLog:
         self.tracers.take(np.arange(len(old)), (old - new) / np.maximum(old, 1e-100))
         self._is_counted[group] = False
 
+    def whereabouts(self) -> Whereabouts:
+        swarm, persons = self.tracers.swarm, self._joined.part.repeat(self._samples)
+        source, group = (each.repeat(self._samples) for each in (self._source, self._group))
+        is_here = (swarm.doing == WALKING) | (swarm.doing == STANDING)
+        return Whereabouts(source, group, np.where(is_here, swarm.node.astype(int), -1), persons)
+
     def trips(self, now: float) -> Trips:
         """As they stand at the time `now` (s)."""
         swarm, joined, streams = self.tracers.swarm, self._joined, self._streams
@@ -138,11 +145,12 @@ class TripLog:
                 end[is_coming, come[is_coming] - 1] = np.inf
                 persons, more = _with_inside(persons, np.isfinite(end), own, inside)
                 unseen += more
-        source = np.append(range(len(self._specs)), np.full(len(out), -1)).astype(int)
         start = self._starts()
         start, end, persons = np.c_[start, start[:, 0]], np.c_[end, never], np.c_[persons, unseen]
         origin, _ = kept = np.nonzero(persons > 0)
-        return Trips(source[origin], self._group[origin], start[kept], end[kept], persons[kept])
+        return Trips(
+            self._source[origin], self._group[origin], start[kept], end[kept], persons[kept]
+        )
 
     def _starts(self) -> Floats:
         """(origins, samples) s. Those of a source may have queued outside before they joined."""

@@ -170,6 +170,15 @@ class Building:
         return sum(count for own, count in people if group in (None, own))
 
     @cached_property
+    def source_queues(self) -> dict[Place, list[int]]:
+        """The sources in each place, whose people wait outside in one queue."""
+        found: dict[Place, list[int]] = {}
+        for index, source in enumerate(self.sources):
+            place = Place(level=source.level, shape=source.shape.normalize())
+            found.setdefault(place, []).append(index)
+        return found
+
+    @cached_property
     def people_in_zones(self) -> csr_array:
         """(zones, crowds) persons at the start, by their exact shapes."""
         zones = list(self.zones.values())

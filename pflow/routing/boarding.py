@@ -8,7 +8,6 @@ import numpy as np
 
 from pflow.arrays import Floats
 from pflow.plan.building import Building
-from pflow.plan.demand import ALIGHTING
 from pflow.scenario.solver import NO_ONE
 
 
@@ -56,8 +55,11 @@ class Boarding:
         return time >= self._arrives or any(stop.all_alighted is None for stop in self.stops[-1:])
 
     def _brought(self, time: float) -> float:
-        """The persons who have come to the doors by `time` (s), with all on a train that is in."""
-        time = max(time, self._arrives + ALIGHTING) if time >= self._arrives else time
+        """The persons who have come to the doors by `time` (s), with all on a train that is in.
+
+        Those are all who come before it leaves.
+        """
+        time = max(time, self._arrives + self._train.dwell) if time >= self._arrives else time
         return float(self._arrived(time)[self._ids].sum())
 
     def so_far(self, time: float) -> list[Stop]:
@@ -94,7 +96,7 @@ class Boarding:
             self._all_alighted = time if time >= self._arrives else None
         if self._all_alighted is None or not self._rules.is_open(time):
             return 0.0
-        room = math.inf if self._train.room is None else self._train.room
+        room = math.inf if self._train.room is None else math.floor(self._train.room)
         called = max(min(waiting, room - self._called), 0.0)
         called = math.floor(called) if whole else called
         self._called += called

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pflow.results.recording.platforms import leaving_groups
 from pflow.results.recording.record import Record
 from pflow.routing.boarding import Stop
 
@@ -13,7 +14,8 @@ class TrainStop:
     """The persons who `alighted` from a `train` that `arrives` (s), and who `boarded` it.
 
     Those `left_behind` were waiting for it when it left. `clearance` (s) is from its arrival until
-    no one is on its platform but those who wait for a train there; `None` if that never came.
+    no one who came by it, or by a later one of its name, is on its platform, but for those who
+    change trains there; `None` if that never came.
     """
 
     train: str
@@ -44,11 +46,10 @@ def _clearance(record: Record, stop: Stop) -> float | None:
     if stop.alighted < record.empty_below:
         return 0.0
     platform = scenario.trains[stop.train].platform
-    here = {name for name, train in scenario.trains.items() if train.platform == platform}
-    brought = {scenario.group_of(s) for s in scenario.sources if s.name == stop.train}
-    leaving = [name in brought and not scenario.exits_of(name) & here for name in counts.groups]
+    leaving = leaving_groups(scenario, stop.train)
     on_it = counts.persons[:, counts.names.index(f"zone.{platform}")][:, leaving].sum(axis=1)
     if stop.all_alighted is None:
         return None
+    on_it[np.isin(counts.times, record.only_others.get(stop.train, []))] = 0
     clear = np.flatnonzero((counts.times >= stop.all_alighted) & (on_it < record.empty_below))
     return float(counts.times[clear[0]] - stop.arrives) if len(clear) else None

@@ -50,6 +50,8 @@ class Record:
     trajectories: Trajectories | None
     journeys: tuple[JourneyTime, ...] = ()
     stops: tuple[Stop, ...] = ()
+    only_others: dict[str, list[float]] = field(default_factory=dict)
+    """By train, times (s) of counts at which those on its platform had not come by it."""
     service_maps: ServiceMaps | None = None
     fire: FireOutcome | None = None
     is_from_format_1: bool = False

@@ -10,12 +10,14 @@ from pflow.results.recording.exposure import ExposureObserver, with_aset
 from pflow.results.recording.frames import DensityObserver, FrameObserver, RouteObserver, Variable
 from pflow.results.recording.journeys import JourneyObserver
 from pflow.results.recording.observer import Moment, Observer, Setup
+from pflow.results.recording.platforms import PlatformObserver
 from pflow.results.recording.trajectories import TrajectoryObserver
 
 OBSERVERS: list[type[Observer]] = [
     CrowdingObserver,
     CountObserver,
     JourneyObserver,
+    PlatformObserver,
     ExposureObserver,
     DensityObserver,
     RouteObserver,

@@ -28,8 +28,8 @@ FLUID_QUEUE = (
 
 TRAINS = (
     "People alight first. Those left behind were waiting for the train when it left, and take the "
-    "next. The clearance lasts from its arrival until all who are on their way from the trains "
-    "have left the platform."
+    "next. The clearance lasts from its arrival until all who came by it, or by a later one of "
+    "its name, have left the platform."
 )
 
 SERVICE = (
