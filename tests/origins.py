@@ -5,8 +5,28 @@ the truth is the same scenario with each source in a group of its own, which beh
 """
 
 import numpy as np
+from shapely import box
 
 import pflow
+
+SPEED = 1.34
+
+
+def source(name, x, rate, start, end, **keys):
+    line = [(x, 1), (x, 5)]
+    return {"name": name, "line": line, "rate": rate, "start": start, "end": end, **keys}
+
+
+def hall(*sources, group=None, **keys):
+    """40 × 6 m, with an exit at x = 0."""
+    usual = {"walkable": box(0, 0, 40, 6), "exits": {"out": {"line": [(0, 0), (0, 6)]}}}
+    return usual | {"groups": {"all": group or {}}, "sources": list(sources)} | keys
+
+
+def narrowed(*sources, **keys):
+    """The hall, with a gap of 1.5 m at x = 20."""
+    walls = box(19.8, 0, 20.2, 2.25) | box(19.8, 3.75, 20.2, 6)
+    return hall(*sources, walkable=box(0, 0, 40, 6) - walls, **keys)
 
 
 def with_origins(drawn, seed):

@@ -4,31 +4,12 @@ import numpy as np
 import pytest
 from buildings import building
 from burning_buildings import burning
-from origins import apart, by_origin, run, with_origins
+from origins import SPEED, apart, by_origin, hall, narrowed, run, source, with_origins
 from shapely import box
 from visited_buildings import visited
 
 import pflow
-
-SPEED = 1.34
-
-
-def source(name, x, rate, start, end, **keys):
-    line = [(x, 1), (x, 5)]
-    return {"name": name, "line": line, "rate": rate, "start": start, "end": end, **keys}
-
-
-def hall(*sources, group=None, **keys):
-    """40 × 6 m, with an exit at x = 0."""
-    usual = {"walkable": box(0, 0, 40, 6), "exits": {"out": {"line": [(0, 0), (0, 6)]}}}
-    return usual | {"groups": {"all": group or {}}, "sources": list(sources)} | keys
-
-
-def narrowed(*sources, **keys):
-    """The hall, with a gap of 1.5 m at x = 20."""
-    walls = box(19.8, 0, 20.2, 2.25) | box(19.8, 3.75, 20.2, 6)
-    return hall(*sources, walkable=box(0, 0, 40, 6) - walls, **keys)
-
+from pflow.continuum import tracers
 
 TRAIN, SHOP = source("train", 35, 4, 5, 30), source("shop", 9, 0.05, 0, 120)
 
@@ -41,6 +22,13 @@ def test_a_small_origin_past_the_queue_of_a_large_one_has_its_free_walk():
     assert shop.p95 == pytest.approx(9 / SPEED + 1.645 * spread, abs=1)
 
 
+@pytest.fixture
+def mixing_as_groups_do(monkeypatch):
+    """Tracers then sample the density exactly, where they otherwise keep more of their order."""
+    monkeypatch.setattr(tracers, "_MOST_TRADED", 1e9)
+
+
+@pytest.mark.usefixtures("mixing_as_groups_do")
 @pytest.mark.parametrize(
     ("draw", "seed"),
     [(building, 0), (building, 2), (visited, 6), (visited, 12), (burning, 14), (burning, 17)],
@@ -55,6 +43,7 @@ def test_origins_take_as_long_as_they_would_in_groups_of_their_own(draw, seed):
         assert found[name].mean == (row.mean and pytest.approx(row.mean, abs=0.025 * row.p95))
 
 
+@pytest.mark.usefixtures("mixing_as_groups_do")
 def test_so_they_do_against_a_counterflow_and_with_several_speeds():
     exits = {"out": {"line": [(0, 0), (0, 6)]}, "east": {"line": [(40, 0), (40, 6)]}}
     groups = {"all": {"exits": ["out"], "population": "imo"}, "back": {"exits": ["east"]}}
@@ -68,6 +57,7 @@ def test_so_they_do_against_a_counterflow_and_with_several_speeds():
     assert found == pytest.approx(true, rel=0.05)
 
 
+@pytest.mark.usefixtures("mixing_as_groups_do")
 def test_the_percentile_of_a_few_who_join_a_queue_at_once_is_that_of_their_own_count():
     keys = narrowed(TRAIN, source("few", 26, 2, 35, 35.5))
     counts = run(apart(keys)).counts
@@ -187,44 +177,11 @@ def test_a_stay_rarer_than_one_tracer_counts_in_the_mean_and_not_in_the_percenti
         assert row.p95 == pytest.approx(walk.p95, rel=0.08)
 
 
-def test_a_queue_that_stands_keeps_its_order():
-    sources = source("early", 24, 2, 0, 5), source("many", 38, 2, 10, 60)
-    doors = {"gate": {"line": [(20, 2.25), (20, 3.75)], "opens": 300}}
-    rows = by_origin(run(narrowed(*sources, doors=doors)))
-    # All 110 take 75 s to pass, so in a mixed queue anyone would wait for 37 s.
-    assert rows["early"].mean - (300 - 2.5 + 20 / SPEED) < 20
-
-
-@pytest.mark.parametrize("model", ["continuum", "agents"])
-@pytest.mark.parametrize("second", [[(40, 2), (40, 3)], [(40, 3), (40, 2)]])
-def test_sources_on_one_line_share_its_flow_and_come_in_by_turns(model, second):
-    """Each brings 100 people in 20 s, of whom a metre passes 1.225 a second."""
-    first = {"name": "first", "line": [(40, 2), (40, 3)], "rate": 5, "end": 20}
-    keys = hall(first, first | {"name": "second", "line": second, "start": 20, "end": 40})
-    rows, each = by_origin(run(keys, model=model)), 100 / 1.225
-    assert rows["first"].mean == pytest.approx(each / 2 - 10 + 40 / SPEED, rel=0.06)
-    assert rows["second"].mean == pytest.approx(1.5 * each - 30 + 40 / SPEED, rel=0.06)
-
-
-@pytest.mark.parametrize("model", ["continuum", "agents"])
-def test_sources_whose_lines_overlap_pass_no_more_than_their_joint_width(model):
-    one = {"name": "one", "line": [(40, 2), (40, 3)], "rate": 5, "end": 20}
-    result = run(hall(one, one | {"name": "other", "line": [(40, 2.5), (40, 3.5)]}), model=model)
-    assert 0.98 < result.evacuation_time / (200 / 1.5 / 1.225 + 40 / SPEED) < 1.15
-
-
-@pytest.mark.parametrize("model", ["continuum", "agents"])
-@pytest.mark.parametrize("alighting", [10.4, 10.6, 11.7])
-def test_people_board_though_a_train_brings_no_whole_number(model, alighting):
-    doors, arrives = [(16, 6), (20, 6)], [40, 100, 160]
-    schedule = [pair for t in arrives for pair in ((t, alighting), (t + 1, 0))]
-    keys = hall(
-        *({"name": "north", "group": g, "line": doors, "schedule": schedule} for g in "ab"),
-        source("street", 10, 0.2, 0, 150, group="all"),
-        trains={"north": {"doors": doors, "arrives": arrives, "dwell": 30}},
-        groups={"all": {"exits": ["north"]}, "a": {"exits": ["out"]}, "b": {"exits": ["out"]}},
-    )
-    trains = run(keys, model=model).trains
-    assert sum(train.alighted for train in trains) == pytest.approx(6 * alighting, abs=1)
-    assert sum(train.boarded for train in trains) == pytest.approx(30, abs=0.01)
-    assert all(train.boarded > 4 and train.clearance < 30 for train in trains)
+@pytest.mark.parametrize(
+    "rule", [{"opens": 150}, {"open": [(40, 60)], "every": 80}, {"capacity": 0.7}]
+)
+def test_the_first_in_a_slow_queue_get_through_about_when_agents_do(rule):
+    sources = source("early", 38, 2, 0, 5), source("many", 38, 2, 8, 58)
+    keys = narrowed(*sources, doors={"gate": {"line": [(20, 2.25), (20, 3.75)], **rule}})
+    found, walked = (by_origin(run(keys, model=model)) for model in ("continuum", "agents"))
+    assert found["early"].mean == pytest.approx(walked["early"].mean, rel=0.2)

@@ -4,7 +4,7 @@ Each cell is a queue, whose content changes evenly within an interval. A tracer 
 leaves when the outflow has taken all who were ahead, and goes each way with that way's share of the
 outflow. So tracers that start out spread as the density is remain so. Diffusion also makes people
 trade places, which the net fluxes do not show but which mixes a slow queue; that counts as outflow
-of both cells. But no one trades where no one walks, so a queue that stands keeps its order.
+of both cells. But people trade places only as they walk, so a queue that stands keeps its order.
 """
 
 import math
@@ -25,8 +25,11 @@ TO_COME, WALKING, STANDING, AWAY, OUT = range(5)
 
 _NONE = -1
 
-_MOST_TRADED = 10.0
-"""Persons who trade places across a face, for each who walks across it."""
+_MOST_TRADED = 0.3
+"""Persons who trade places across a face, for each who walks across it.
+
+From 0.25 to 0.5, queues mix about as those of agents do; with no limit, the error doubles.
+"""
 
 _RAREST = 1e-4
 """The least share of people whose choice is sure to be followed."""
@@ -89,6 +92,7 @@ class _Flows(NamedTuple):
     """As in `Service`."""
     served: Floats
     """(service points, streams) who were done."""
+    most_traded: float
 
 
 class Tracers:
@@ -191,7 +195,7 @@ class Tracers:
         before, after, taken = self._before, self._stock(state.density), self._service.taken
         served = before.in_service + self._to_doors @ taken - after.in_service
         fluxes = state.moved, state.diffusivity, state.is_free, taken, served
-        flows = _Flows(float(start), float(seconds), before, after, *fluxes)
+        flows = _Flows(float(start), float(seconds), before, after, *fluxes, _MOST_TRADED)
         _ride(self._graph, self._ways, self.swarm, flows, self._sums)
 
 
@@ -243,7 +247,7 @@ def _outflow(graph: Graph, flows: _Flows, i: Index, half_edge: Index, k: Index) 
     mixing = flows.seconds * flows.diffusivity[e] * flows.is_free[e, k]
     traded = mixing * min(flows.after.density[i, k], flows.after.density[j, k])
     net = graph.sign[half_edge] * flows.moved[e, k]
-    return float(max(net, 0.0) + min(traded, _MOST_TRADED * abs(net)))
+    return float(max(net, 0.0) + min(traded, flows.most_traded * abs(net)))
 
 
 @bare_kernel
