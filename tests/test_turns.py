@@ -132,3 +132,17 @@ def test_passers_by_do_not_hold_up_the_clearance_of_a_train(model, rate, tmp_pat
     assert result.trains[0].clearance == pytest.approx(alone.clearance, abs=4)
     result.save(tmp_path / "run")
     assert pflow.Result.load(tmp_path / "run").trains == result.trains
+
+
+def test_nor_do_those_who_change_trains_across_an_island_platform(model):
+    alighting = {"name": "north", "line": DOORS, "rate": 10, "start": 30, "end": 31}
+    keys = hall(
+        *(alighting | {"group": group} for group in ("out", "on")),
+        trains={
+            "north": {"doors": DOORS, "arrives": [30], "dwell": 30},
+            "south": {"doors": [(16, 0), (20, 0)], "arrives": [150], "dwell": 30},
+        },
+        groups={"out": {"exits": ["out"]}, "on": {"exits": ["south"]}},
+    )
+    # The platform ends 5 m from the doors.
+    assert 5 / SPEED < run(keys, model=model).trains[0].clearance < 20 / 4 + 9 / SPEED + 5

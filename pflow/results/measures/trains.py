@@ -46,7 +46,7 @@ def _clearance(record: Record, stop: Stop) -> float | None:
     if stop.alighted < record.empty_below:
         return 0.0
     platform = scenario.trains[stop.train].platform
-    leaving = leaving_groups(scenario, stop.train)
+    leaving = leaving_groups(record.building, stop.train)
     on_it = counts.persons[:, counts.names.index(f"zone.{platform}")][:, leaving].sum(axis=1)
     if stop.all_alighted is None:
         return None

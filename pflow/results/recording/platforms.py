@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from pflow.arrays import Mask
+from pflow.plan.building import Building
+from pflow.plan.place import share_within
 from pflow.results.recording.observer import Moment, Observer, SampleSchedule, Setup
-from pflow.scenario import Scenario
 
 
-def leaving_groups(scenario: Scenario, train: str) -> Mask:
-    """(groups,) those that a `train` brings, and that take no other from its platform."""
-    platform = scenario.trains[train].platform
-    here = {name for name, other in scenario.trains.items() if other.platform == platform}
+def leaving_groups(building: Building, train: str) -> Mask:
+    """(groups,) those that a `train` brings, and that wait for none on any part of its platform."""
+    scenario = building.scenario
+    platforms = {name: building.zones[str(each.platform)] for name, each in scenario.trains.items()}
+    here = {name for name, each in platforms.items() if share_within(each, platforms[train]) > 1e-6}
     brought = {scenario.group_of(source) for source in scenario.sources if source.name == train}
     return np.array([g in brought and not scenario.exits_of(g) & here for g in scenario.groups])
 
@@ -24,10 +26,8 @@ class _Watch:
         scenario, network = setup.building.scenario, setup.model.network
         platform = scenario.trains[train].platform
         assert platform is not None
-        self._zone, self._groups = (
-            [*setup.building.zones].index(platform),
-            leaving_groups(scenario, train),
-        )
+        self._zone = [*setup.building.zones].index(platform)
+        self._groups = leaving_groups(setup.building, train)
         self._is_own = np.array([*(source.name == train for source in scenario.sources), False])
         self._share = np.zeros(network.operators.nodes + 1)
         """Of each cell that is on the platform, and last of nowhere."""
