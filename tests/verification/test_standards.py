@@ -41,12 +41,12 @@ def speeds_follow_weidmann(outcome, made):
 
 
 def storeys_empty_as_their_bottlenecks_allow(outcome, made):
-    """All 448 pass an exit of 1.5 m, whose capacity goes with their speed.
+    """All 448 pass an exit of 1.5 m, less its boundary layers; its capacity goes with their speed.
 
     At worst it is in full use for two thirds of the time.
     """
     _, speed, seconds = map(np.array, outcome.chart.curves[0])
-    least = 448 / (1.5 * WEIDMANN_PEAK * speed / 1.34)
+    least = 448 / ((1.5 - 2 * 0.15) * WEIDMANN_PEAK * speed / 1.34)
     assert (least < seconds).all()
     assert (seconds < 1.5 * least).all()
     assert seconds * speed == pytest.approx(seconds[-1] * speed[-1], rel=0.1)
