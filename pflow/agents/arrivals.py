@@ -34,9 +34,12 @@ def in_turn(building: Building, due: list[Floats]) -> list[Floats]:
     on_line = {place: own for place, own in queues.items() if not place.shape.area}
     peak_flow = [scenario.groups[scenario.group_of(each)].capacity for each in scenario.sources]
     lines, turns = list(on_line), list(due)
-    for line in (line for line in lines if _can_fan_out(building, line)):
+    one, meets = meeting(lines, lines)
+    for n, line in enumerate(lines):
+        if not _can_fan_out(building, line):
+            continue
         near, sources, headways = line.shape.buffer(_ON), [], []
-        for other in (lines[index] for index in meeting([line], lines)[1]):
+        for other in (lines[index] for index in meets[one == n]):
             share = (other.shape & near).length / other.shape.length
             sources += on_line[other]
             headways += [share / (peak_flow[s] * line.shape.length) for s in on_line[other]]

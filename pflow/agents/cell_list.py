@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pflow.agents.structs import BODY, GONE, Structs
-from pflow.arrays import Floats, Ints
+from pflow.arrays import Floats, Ints, distinct
 from pflow.kernels.jit import bare_kernel, part
 
 SPAN = 1.75
@@ -58,8 +58,7 @@ class Bins(NamedTuple):
         key = getattr(bucket, "py_func", bucket)(
             level[box].astype(np.int64), first[box, 0] + column, first[box, 1] + row, buckets
         )
-        entries = np.sort(key << 32 | item[box])
-        entries = entries[np.diff(entries, prepend=-1) > 0]
+        entries = distinct(key << 32 | item[box])
         start = np.append(0, np.bincount(entries >> 32, minlength=buckets).cumsum())
         return Bins(start.astype(np.int32), (entries & 0xFFFFFFFF).astype(np.int32), float(size))
 

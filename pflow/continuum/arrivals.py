@@ -177,11 +177,12 @@ class Sources:
         self._space = streams.space[self.inlets.stream]
         self._shared_node = np.unique(self.inlets.node, return_inverse=True)[1]
         top_flow = fastest * streams.laws.constants[:, PEAK].max() / streams.space.min()
-        walks = [network.scenario.groups[network.scenario.group_of(s)].capacity for s in specs]
+        peak_flow = [network.scenario.groups[network.scenario.group_of(s)].capacity for s in specs]
+        source_width = [mouth(place.level, place.shape)[1].sum() for place in places]
         self._queues = [
-            (own, Turns(len(own)), 2 * top_flow * mouth(place.level, place.shape)[1].sum())
-            for place, own in network.building.source_queues.items()
-            if len({(specs[source].profile, walks[source]) for source in own}) > 1
+            (own, Turns(len(own)), 2 * top_flow * source_width[own[0]])
+            for own in network.building.source_queues.values()
+            if len({(specs[source].profile, peak_flow[source]) for source in own}) > 1
         ]
         """Unlike sources in one place, their order, and more persons/s than can come in there."""
         self._admitted, self._taken = np.zeros(len(feeds)), np.zeros(len(width))

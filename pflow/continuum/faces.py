@@ -25,7 +25,7 @@ CROSSING_FLOW = 0.85
 """The share of the peak flow at which streams that cross level off together.
 
 It is what measured crowds keep where they have to turn a corner, and about what a stream keeps
-against a few who come the other solved.
+against a few who come the other way.
 """
 
 

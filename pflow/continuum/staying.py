@@ -38,15 +38,12 @@ class Stays:
         self._zones, self._rooms = list(network.building.zones), rooms
         self._journeys = journeys = streams.journeys
         self._of_leg = {leg: self._streams_of([leg]) for leg in journeys.stays}
-        self._lags = {
-            leg: Lag(stay.delay, len(self._of_leg[leg]))
-            for leg, stay in journeys.stays.items()
-            if stay.delay
-        }
+        self._lags: dict[int, Lag] = {}
         self._lasts: dict[int, Floats] = {}
         """How long (s) each origin's tracers stay, in the streams that have a delay."""
         for leg, stay in journeys.stays.items():
             if stay.delay:
+                self._lags[leg] = Lag(stay.delay, len(self._of_leg[leg]))
                 times, shares = outcomes(stay.delay)
                 # The leg before has no choice of its own, as all go on from it to the stay.
                 lasts = times[chosen(shares, tracers.lots_on(self._of_leg[leg][0] - 1))]

@@ -50,6 +50,10 @@ class Boarding:
         arrives, gone = self._train.arrives, len(self.stops)
         return arrives[gone] if gone < len(arrives) else math.inf
 
+    @property
+    def _leaves(self) -> float:
+        return self._arrives + self._train.dwell
+
     def is_in(self, time: float) -> bool:
         """Whether a train has come by `time` (s) that is not yet known to be empty and gone."""
         return time >= self._arrives or any(stop.all_alighted is None for stop in self.stops[-1:])
@@ -59,7 +63,7 @@ class Boarding:
 
         Those are all who come before it leaves.
         """
-        time = max(time, self._arrives + self._train.dwell) if time >= self._arrives else time
+        time = max(time, self._leaves) if time >= self._arrives else time
         return float(self._arrived(time)[self._ids].sum())
 
     def so_far(self, time: float) -> list[Stop]:
@@ -67,15 +71,14 @@ class Boarding:
         if time < self._arrives:
             return self.stops
         persons = self._brought(time) - self._alighted, self._called, 0.0
-        leaves = self._arrives + self._train.dwell
         return [
             *self.stops,
-            Stop(self._name, self._arrives, leaves, *_tidy(persons), self._all_alighted),
+            Stop(self._name, self._arrives, self._leaves, *_tidy(persons), self._all_alighted),
         ]
 
     def has_left(self, time: float, waiting: float, on_their_way: float) -> bool:
         """Whether a train has just left at `time` (s), without some persons who were called."""
-        leaves = self._arrives + self._train.dwell
+        leaves = self._leaves
         if time < leaves - 1e-9:
             return False
         brought, boarded = self._brought(leaves), max(self._called - on_their_way, 0.0)
